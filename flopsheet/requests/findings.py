@@ -8,7 +8,7 @@ from costcore.base import display
 from costcore.planning.sweep import exceeds
 from flopsheet.requests.pilot import check_pilot
 from flopsheet.requests.pricing import PricedRequest
-from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, RUN_CHECKS, Finding, count_on_time
+from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding, count_on_time, run_checks
 
 # The hours asked for may differ from the estimate by this factor, or by its 80% range if that is wider.
 HOURS_TOLERANCE = 1.25
@@ -19,7 +19,7 @@ def check_request(priced: PricedRequest, budget_usd: float | None = None) -> lis
     findings = [
         replace(finding, problem=priced.prefix_for(run) + finding.problem)
         for run in priced.runs
-        for check in RUN_CHECKS
+        for check in run_checks(priced.deadline_for(run))
         for finding in check(run)
     ]
     return [

@@ -22,7 +22,7 @@ from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
 from flopsheet.requests.pricing import PricedRequest, price_request
 from flopsheet.requests.request import Request
-from flopsheet.requests.run_checks import RUN_CHECKS, SEVERITIES, Finding, count_on_time
+from flopsheet.requests.run_checks import SEVERITIES, Finding, count_on_time, run_checks
 
 
 @dataclass(frozen=True)
@@ -259,18 +259,10 @@ def _describe_changes(old: Estimate, new: Estimate) -> Iterator[str]:
 
 def _fix_run(result: Estimate, deadline_hours: float | None) -> Estimate:
     """Apply the edit of each finding, and then add GPUs if the deadline needs them."""
-    asked_gpus = result.gpus
-    for check in RUN_CHECKS:
+    for check in run_checks(deadline_hours):
         for edit in [finding.edit for finding in check(result) if finding.edit]:
             result = estimate(with_pin(result.run).edit(**edit))
-    if not deadline_hours:
-        return result
-    needed = count_on_time(result, deadline_hours)
-    if needed is None and result.gpus < asked_gpus:
-        # No count is safely on time. Fewer GPUs must still not make a run late that was likely on time.
-        likely_enough = count_on_time(result, deadline_hours, confidence=0.5)
-        if likely_enough and likely_enough <= asked_gpus:
-            needed = likely_enough
+    needed = deadline_hours and count_on_time(result, deadline_hours)
     if needed and needed > result.gpus:
         return estimate(on_gpus(result.run, needed))
     return result

@@ -1,7 +1,8 @@
 """Checks one run's speed, memory, checkpoints and GPU count."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from costcore.base import display
@@ -131,8 +132,17 @@ def check_speed(result: Estimate) -> Iterator[Finding]:
         )
 
 
-def check_size(result: Estimate) -> Iterator[Finding]:
-    """Yield a warning if fewer GPUs would do the run much more cheaply."""
+def check_size(result: Estimate, deadline_hours: float | None) -> Iterator[Finding]:
+    """Yield a warning if the cluster cannot be rented, or if fewer GPUs would do the run much more cheaply."""
+    card = result.run.card
+    if result.gpus > card.largest_cluster and not _is_measured_as_is(result):
+        yield Finding(
+            "not_rentable",
+            "warning",
+            f"The {card.name} is assumed to be rented one machine at a time, with no network for {result.gpus:,}.",
+            "Choose a data center GPU, or measure the speed on your own cluster.",
+        )
+        return
     if _step_is_assumed(result) and not result.run.speedups:
         return
     waiting = generation_wait(result)
@@ -141,6 +151,17 @@ def check_size(result: Estimate) -> Iterator[Finding]:
         problem, smaller = f"{describe_cause(waiting)}.", waiting.leaner or smaller
     if smaller is None:
         return
+    # If no count is safely on time, fewer GPUs must still not make a run late that was likely on time.
+    needed = deadline_hours and (
+        count_on_time(result, deadline_hours) or count_on_time(result, deadline_hours, 0.5)
+    )
+    if needed and needed >= result.gpus:
+        yield Finding(
+            "oversized", "warning", problem, "Fewer GPUs would cost less, but the deadline needs these."
+        )
+        return
+    if needed and needed > smaller.gpus:
+        smaller = estimate(on_gpus(result.run, needed))
     effect = (
         f"costs {display.usd(smaller.likely.cost_usd)} instead of {display.usd(result.likely.cost_usd)}, and takes "
         f"{display.duration(smaller.likely.wall_hours)} instead of {display.duration(result.likely.wall_hours)}"
@@ -196,7 +217,10 @@ def check_checkpoints(result: Estimate) -> Iterator[Finding]:
         )
 
 
-RUN_CHECKS = (check_speed, check_memory, check_checkpoints, check_size, check_batch)
+def run_checks(deadline_hours: float | None) -> list[Callable[[Estimate], Iterator[Finding]]]:
+    """Return every check of a run, in the order in which their edits are applied."""
+    size = partial(check_size, deadline_hours=deadline_hours)
+    return [check_speed, check_memory, check_checkpoints, size, check_batch]
 
 
 def count_on_time(

@@ -195,7 +195,7 @@ def test_the_memo_lists_the_inputs_and_the_ranking_the_kinds():
 def test_rl_that_wastes_half_its_gpu_time_is_oversized_before_it_reaches_its_floor():
     run = GRPO.edit(prompts_per_step=256, max_response_tokens=2000)
     assert estimate(run).likely.cost_usd > 2 * estimate(run.edit(gpus=8)).likely.cost_usd
-    (finding,) = check_size(estimate(run))
+    (finding,) = check_size(estimate(run), None)
     assert "longest response" in finding.problem
     assert 8 < finding.edit["gpus"] < 64
 
