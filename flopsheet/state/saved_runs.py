@@ -88,6 +88,9 @@ def after_edit(before: Scenario, run: Scenario) -> Scenario:
     """Return an edited run, with what only the run before the edit can tell."""
     if run.measured_with and not (before.stated_speed or run.changed_since_measured):
         run = _with_first_speed(before, run)
+    if before.speed_awaits_model and run.measured_on == before.measured_on == resolve(before).gpus:
+        # The example's GPU count was not the measurement's either.
+        run = run.edit(measured_on=int(resolve(run).gpus)) if run.stated_speed else run
     if run.sized_for_hours and not run.gpus and resolve(run).flops is None:
         # Without FLOPs the count cannot follow the run, so it stays.
         return run.edit(gpus=int(resolve(before).gpus))

@@ -3,7 +3,9 @@
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from costcore.estimator.conditions import DEGREES, Conditions
-from costcore.estimator.scenario import Scenario
+from costcore.estimator.describe import layout_fields
+from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.step import model_step
 from pages.sidebar.details import RECOMPUTE_CHOICES, batch_field
 from pages.sidebar.model import select_model
 from pages.sidebar.sliders import RUN
@@ -14,9 +16,12 @@ MEASURED = Form("run", "measured_with")
 _FIELD_NAMES = {"model": "model", "params": "model", "active_share": "model", "peak_tflops": "GPU type"}
 
 
-def draw_conditions(run: Scenario, conditions: Conditions) -> None:
+def draw_conditions(resolved: ResolvedRun, conditions: Conditions) -> None:
     """Say what has changed since the speed was measured, and draw the expander that edits its conditions."""
+    run = resolved.run
     changed = [_FIELD_NAMES.get(field) or run.declared(field).label for field in run.changed_since_measured]
+    if resolved.pinned_gpus != resolved.gpus and not run.speedups:
+        changed.append("GPU count")
     if run.speed_awaits_model:
         layout.caption("It will belong to the next model that you enter.")
     if changed:
@@ -26,14 +31,15 @@ def draw_conditions(run: Scenario, conditions: Conditions) -> None:
         button(
             "It was measured on this run",
             "measured_here",
-            lambda: RUN.set(measured_with=None),
+            lambda: RUN.set(measured_with=None, measured_on=None),
             type="tertiary",
             icon=":material/undo:",
         )
-    layout.expander("Measured with", lambda: _draw_fields(run, conditions), icon=":material/timer:")
+    layout.expander("Measured with", lambda: _draw_fields(resolved, conditions), icon=":material/timer:")
 
 
-def _draw_fields(run: Scenario, conditions: Conditions) -> None:
+def _draw_fields(resolved: ResolvedRun, conditions: Conditions) -> None:
+    run = resolved.run
     if conditions.model_name:
         select_model(MEASURED, label="Measured model")
     if conditions.params:
@@ -47,7 +53,24 @@ def _draw_fields(run: Scenario, conditions: Conditions) -> None:
     sizes = ["seq_len", batch_field(conditions)]
     if conditions.kind.generates:
         sizes = ["prompts_per_step", "samples_per_prompt", "response_tokens"]
+    assumed = _assumed_values(resolved.under(conditions))
+    layout.caption("A gray value is assumed.")
     for field in (*sizes, "micro_batch", *DEGREES, "zero"):
-        MEASURED.text(field, placeholder="Assumed", inline=True)
+        placeholder = display.count(assumed[field]) if field in assumed else "Assumed"
+        MEASURED.text(field, placeholder=placeholder, inline=True)
     MEASURED.select("recompute", "Recompute", {None: "Assumed", **RECOMPUTE_CHOICES})
     MEASURED.choice("precision", shown=conditions.precision or conditions.card.precisions[0])
+
+
+def _assumed_values(measured: ResolvedRun) -> dict[str, float]:
+    """Return the sizes and the layout that the measured run is taken to have had, by field."""
+    data, step = measured.data, model_step(measured)
+    sizes = {"seq_len": data.context, "batch_tokens": data.batch, "batch_sequences": data.batch / data.row}
+    if measured.run.kind.generates:
+        sizes = {
+            "prompts_per_step": data.prompts,
+            "samples_per_prompt": data.samples,
+            "response_tokens": data.response,
+        }
+    values = {field: float(size) for field, size in sizes.items()}
+    return {**values, **layout_fields(step.work, step.layout)} if step else values

@@ -45,7 +45,7 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
 
     layout.caption(_describe_origin(bill, "mfu" in sliders))
     if run.measured_with:
-        draw_conditions(run, run.measured_with)
+        draw_conditions(resolved, run.measured_with)
     if "mfu" in sliders and run.stated_speed:
         clear = partial(RUN.set, **{run.stated_speed: None})
         button("Use the modeled MFU", "fitted", clear, type="tertiary", icon=":material/undo:")

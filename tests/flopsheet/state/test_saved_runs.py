@@ -123,3 +123,11 @@ def test_example_data_is_known_on_any_model_and_is_not_offered_for_a_request():
     assert any(examples_with_same_data(MY_SFT.with_workload("grpo").run))
     assert not any(examples_with_same_data(MY_SFT.run))
     assert other_runs(DEFAULT_STATE.edit(**ESTIMATE["7B GRPO"]).with_workload("sft")) == {}
+
+
+def test_a_speed_typed_over_the_example_does_not_keep_the_examples_gpu_count():
+    timed = edited(DEFAULT_STATE, tokens_per_second=9000)
+    assert edited(timed, gpus=8).run.measured_on == 8
+    smaller = edited(timed, params=3e9)
+    assert smaller.run.measured_on == estimate(smaller.run).gpus != timed.run.measured_on
+    assert edited(smaller, gpus=8).run.measured_on == smaller.run.measured_on
