@@ -55,8 +55,6 @@ class Candidates(NamedTuple):
 def choose_layout(resolved: ResolvedRun, work: StepWork, gpu: Hardware) -> Layout:
     """Return the fastest common layout that fits with headroom, or else the leanest."""
     run, stated = resolved.run, _stated(resolved.run)
-    if stated.keys() & {*DEGREES, "zero"} == {"zero"}:
-        stated |= dict.fromkeys(DEGREES, 1)  # A ZeRO stage alone describes a data-parallel run.
     inputs = (resolved.gpus, resolved.stated("micro_batch") if run.micro_batch else 0.0, *work)
     shape = np.broadcast_shapes(*map(np.shape, inputs))
     table = _with_stated(_common_layouts(Evidence.FINE_TUNING if run.samples else run.kind.evidence), stated)
@@ -112,8 +110,8 @@ def _is_possible(candidates: Candidates, run: Scenario, work: StepWork, gpus: Nu
     """Return whether each candidate divides the GPUs and the model, and leaves each GPU enough of a sequence."""
     tp, pp, cp, ep, *_ = candidates
     model = run.model
-    # Every degree divides 0, which stands for an unknown number.
-    heads = math.gcd(model.heads or 0, model.kv_heads or 0) if model and not run.tp else 0
+    # If the heads are unknown, only powers of two are chosen. Every degree divides 0, as it does unknown experts.
+    heads = run.tp or (model and math.gcd(model.heads or 0, model.kv_heads or 0)) or MAX_TP
     experts = (model and model.experts) or 0 if run.is_sparse else 1
     possible = (heads % tp == 0) & (experts % ep == 0) & (pp <= (model.layers if model else np.inf))
     groups = gpus / (tp * pp * cp * ep)
@@ -168,6 +166,8 @@ def _common_layouts(use: Evidence) -> Array:
 def _stated(run: Scenario) -> dict[str, float]:
     """Return the fields of `Candidates` that the run's inputs decide."""
     stated = {field: getattr(run, field) for field in (*DEGREES, "zero") if getattr(run, field) is not None}
+    if stated.keys() == {"zero"}:
+        stated |= dict.fromkeys(DEGREES, 1)  # A ZeRO stage alone describes a data-parallel run.
     if run.micro_batch:
         stated["micro_tokens"] = 0
     if run.recompute:

@@ -53,14 +53,16 @@ class LayoutOption:
 
 
 def fastest_layouts(result: Estimate, limit: int | None = None) -> list[LayoutOption]:
-    """Return the layouts that agree with the run's stated inputs and fit with headroom, fastest first."""
+    """Return the layouts that agree with the run's stated inputs and fit, with headroom if any can, fastest first."""
     if result.step is None:
         raise InputError("A layout needs the model's size.", "params")
     work = result.step.work
     every = replace(
         result.step, layout=every_layout(result.resolved, work, float(result.step.layout.optimizer_bytes))
     )
-    usable = (every.memory_share <= USABLE_MEMORY) & ~has_idle_ranks(work, every.layout)
+    usable = every.fits & ~has_idle_ranks(work, every.layout)
+    has_headroom = usable & (every.memory_share <= USABLE_MEMORY)
+    usable = has_headroom if has_headroom.any() else usable
     if result.run.stated_batch_tokens:
         # Keep the stated batch exactly, if any layout can.
         is_exact = usable & (work.sequences % (every.layout.dp * every.layout.micro_batch) == 0)

@@ -34,6 +34,8 @@ def launch_settings(step: TrainingStep) -> list[LaunchSettings]:
 def describe_settings(step: TrainingStep) -> str:
     """Return what the settings cover, and how they round the batch."""
     text = "These set the layout and the batch. Add the model, the data and the optimizer yourself."
+    if step.resolved.card.kind == "tpu":
+        text += " These trainers are made for GPUs: on TPUs, carry the degrees over to your own."
     priced, batch = round(float(step.work.sequences)), _global_batch(step)
     if priced == batch:
         return text

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from costcore.base import display
 from costcore.estimator import Estimate
-from costcore.estimator.layouts import USABLE_MEMORY
 from costcore.planning.layout_search import LayoutOption
 
 
@@ -12,8 +11,8 @@ def describe_layouts(result: Estimate, options: Sequence[LayoutOption]) -> str:
     """Return the fastest layout with its time and cost, or what to try if there is none."""
     if not options:
         return (
-            f"No layout on {result.hardware} stays within {USABLE_MEMORY:.0%} of the memory and gives every rank a "
-            "sequence. Change the GPU count, the batch or the settings that you stated."
+            f"No layout on {result.hardware} fits in memory and gives every rank a sequence. "
+            "Change the GPU count, the batch or any layout setting that you stated."
         )
     fastest = options[0]
     return (

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import with_price
+from costcore.planning.layout_search import fastest_layouts
 from flopsheet.advice.breakdown import describe_peak_memory, describe_phases
 from flopsheet.advice.hosted import Hosted, HostedComparison, TokenCost, is_sold_by_token
 from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
@@ -13,6 +14,8 @@ from flopsheet.calibration.history import correction_sentence
 from flopsheet.cli.options import Answer, Parser, calculation_lines, flag_name, format_columns, write_file
 from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_with_history
 from flopsheet.prices.changes import price_notes, reprice
+
+_CLEARLY_CHEAPER = 0.9
 
 
 def add_options(parser: Parser) -> None:
@@ -42,7 +45,7 @@ def answer(args: argparse.Namespace) -> Answer:
         steps += hosted.calculation
         fields["hosted"] = hosted.as_dict()
 
-    notes = _history_notes(result) + price_notes(result)
+    notes = _history_notes(result) + _layout_notes(result) + price_notes(result)
     lines += [f"{step.name}: {step.result} ({step.source})." for step in result.sourced_inputs]
     lines += notes + [f"Warning: {warning}" for warning in result.warnings]
     remedies = find_remedies(result)
@@ -65,6 +68,17 @@ def answer(args: argparse.Namespace) -> Answer:
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
     return Answer(lines + calculation_lines(args, steps), fields)
+
+
+def _layout_notes(result: Estimate) -> list[str]:
+    """Return a pointer to the full search, if that finds a clearly cheaper layout than the assumed one."""
+    if result.step is None or result.run.stated_speed:
+        return []
+    return [
+        f"A less common layout would cost {display.usd(option.cost_usd)}. See `flopsheet layouts`."
+        for option in fastest_layouts(result, 1)
+        if option.cost_usd < _CLEARLY_CHEAPER * result.likely.cost_usd
+    ]
 
 
 def _history_notes(result: Estimate) -> list[str]:
@@ -94,7 +108,7 @@ def _summary_lines(result: Estimate) -> list[str]:
         rows.append((name, cost, display.gpu_hours(spend.gpu_hours), display.duration(spend.wall_hours)))
     facts = [
         result.flops and display.flops(result.flops),
-        result.mfu and f"MFU {display.percent(result.mfu)}",
+        result.mfu and f"MFU {result.mfu_text}",
         result.energy
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
@@ -107,4 +121,6 @@ def _summary_lines(result: Estimate) -> list[str]:
 
 
 def _as_flags(inputs: dict[str, object]) -> str:
-    return " ".join(f"{flag_name(field)} {value}" for field, value in inputs.items())
+    return " ".join(
+        f"{flag_name(field)} {value}" for field, value in inputs.items() if field != "measured_with"
+    )

@@ -127,3 +127,19 @@ def test_a_micro_batch_that_exceeds_a_ranks_share_of_the_batch_is_pointed_out():
         estimate(run).warnings
     )
     assert "exceeds the batch" not in " ".join(estimate(run.edit(micro_batch=4)).warnings)
+
+
+def test_the_search_takes_a_zero_stage_alone_as_data_parallel():
+    options = fastest_layouts(estimate(Scenario(model="llama-3.1-8b", tokens=1e11, gpus=8, zero=3)))
+    assert {option.layout.dp for option in options} == {8}
+
+
+def test_the_search_lists_a_tight_layout_if_none_has_headroom():
+    result = estimate(Scenario(workload="sft", params=8e9, tokens=1e8, gpus=1))
+    assert 0.88 < result.step.memory_share <= 1
+    assert fastest_layouts(result)[0].expected_memory_bytes <= result.run.card.memory_bytes
+
+
+def test_a_model_with_unknown_heads_is_split_in_powers_of_two():
+    options = fastest_layouts(estimate(Scenario(params=7e9, tokens=2e12, gpus=480)))
+    assert {option.layout.tp for option in options} <= {1, 2, 4, 8, 16, 32}

@@ -76,6 +76,7 @@ def test_pretraining_accuracy():
 
 def test_strong_scaling_accuracy():
     assert stored_scores()["scaling"].median_error <= 0.05
+    assert stored_scores()["scaling"].worst_error <= 0.12
 
 
 def test_layout_accuracy():
