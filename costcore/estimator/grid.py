@@ -179,7 +179,8 @@ def _blocks(gpus: Array) -> Iterator[NDArray[np.intp]]:
 
     A block's arrays stay in the processor's cache. Where it has one GPU count, few layouts need to be tried for it.
     """
-    order = gpus.astype(np.int32).argsort()
+    # NumPy sorts 16-bit integers in linear time. Larger counts share a key, which only makes their blocks slower.
+    order = np.minimum(gpus, 2**16 - 1).astype(np.uint16).argsort(kind="stable")
     # Cut where the count changes, but not into blocks that are too small to be worth it.
     changes = np.flatnonzero(np.diff(gpus[order])) + 1
     cuts = changes[np.unique(changes // (_BLOCK_SIZE // 4), return_index=True)[1]]

@@ -143,14 +143,15 @@ def _place(candidates: Candidates, run: Scenario, work: StepWork, gpus: Numbers,
     tp, pp, cp, ep, zero, micro_tokens, recompute, optimizer_bytes, *_ = candidates
     if not run.micro_batch:
         per_rank = work.sequences * (tp * pp * cp) / gpus
-        most = np.maximum(micro_tokens / work.longest_seq, 1.0)
-        most = most / (2.0 * np.frexp(most)[0])  # rounded down to a power of two
+        most = np.maximum(np.floor(micro_tokens / work.longest_seq), 1.0)
         # A rank's share of the batch is split evenly.
         micro_batch = np.maximum(np.rint(per_rank / np.ceil(per_rank / most)), 1.0)
         if run.batch_sequences or run.batch_tokens:
             # A stated batch that the ranks can share equally is also split into equal micro-batches.
-            whole = np.where(per_rank == np.floor(per_rank), per_rank, 0.0)
-            micro_batch = np.gcd(micro_batch.astype(int), whole.astype(int)).astype(most.dtype)
+            whole = np.where(per_rank == np.floor(per_rank), per_rank, 0.0).astype(int)
+            power_of_two = np.exp2(np.floor(np.log2(np.minimum(most, np.maximum(per_rank, 1.0)))))
+            sizes = [np.gcd(size.astype(int), whole) for size in (micro_batch, power_of_two)]
+            micro_batch = np.maximum(*sizes).astype(most.dtype)
     return Layout(gpus, tp, pp, cp, ep, zero, micro_batch, recompute, optimizer_bytes)
 
 

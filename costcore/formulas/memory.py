@@ -61,7 +61,7 @@ def peak_memory(work: StepWork, layout: Layout, gpu: Hardware, fit: MemoryConsta
 
     # The first stage holds a micro-batch for each stage, and so as much as one micro-batch through all layers.
     tokens = micro_batch / (tp * cp) * work.longest_seq
-    in_flight = np.minimum(np.maximum(work.sequences / gpus * (tp * cp) / micro_batch, 1.0 / pp), 1.0)
+    in_flight = np.minimum(np.maximum(work.sequences * (tp * cp / gpus) / micro_batch, 1.0 / pp), 1.0)
     everything, is_full = fit.activation_bytes * work.width, layout.recomputes_all
     kept_share = (1.0 - is_full) * (1.0 - (1.0 - SELECTIVE_SHARE) * recompute)
     # Full recomputation keeps each layer's 16-bit input, and everything of the one layer that is being recomputed.

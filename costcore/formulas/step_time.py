@@ -88,7 +88,7 @@ def step_time(work: StepWork, layout: Layout, gpu: Hardware, fit: StepConstants)
     # The host needs a fixed time to launch each layer's kernels, and more if the layer also communicates.
     is_sharded = np.minimum(tp * cp - 1.0 + layout.shards(3), 1.0)
     floor = fit.floor_s * (1.0 + fit.expert_floor * work.expert_share) * work.layers
-    floor = passes / pp * floor * (1.0 + is_sharded * (fit.sharded_floor * (1.0 - 1.0 / gpus)))
+    floor = passes / pp * (1.0 + is_sharded * (fit.sharded_floor * (1.0 - 1.0 / gpus))) * floor
     busy = arithmetic + traffic
     compute = _longer_of(busy, floor)
 
@@ -98,9 +98,8 @@ def step_time(work: StepWork, layout: Layout, gpu: Hardware, fit: StepConstants)
     # ZeRO reduces sharded gradients once, and gathers sharded weights twice. That overlaps with computation.
     ring = share * _gather_seconds(gpus / (tp * pp), tp, gpu, fit, fit.nic_pooling)
     gradient_bytes = 2.0 * work.trained_params
-    overlapped = ring * (
-        layout.shards(2) * gradient_bytes + layout.shards(3) * (2.0 * work.passes * work.weight_bytes)
-    )
+    gathered_bytes = 2.0 * work.passes * work.weight_bytes
+    overlapped = ring * layout.shards(2) * gradient_bytes + ring * layout.shards(3) * gathered_bytes
     if np.any(cp * ep > 1):
         # So do passing keys and values around a ring, and sending tokens to their experts and back.
         context = 3.0 * cp * _gather_seconds(cp, tp, gpu, fit) * work.kv_bytes
@@ -111,12 +110,11 @@ def step_time(work: StepWork, layout: Layout, gpu: Hardware, fit: StepConstants)
     # 3. Once per step, the ranks reduce their gradients and gather the result, unless ZeRO has done so already.
     # All nodes then send at once, and contend for the network.
     nodes = np.clip(gpus / gpu.node_size / pp, 1.0, CONTENDING_NODES)
-    transfer = ring * gradient_bytes
-    contention = share * np.log2(nodes) * (fit.congestion / gpu.network_bandwidth * gradient_bytes)
-    exchange = (2.0 - layout.shards(2) - layout.shards(3)) * transfer + 2.0 * contention
+    contention = share * np.log2(nodes) * (fit.congestion / gpu.network_bandwidth)
+    per_byte = (2.0 - layout.shards(2) - layout.shards(3)) * ring + 2.0 * contention
     # A sharded optimizer gathers after its update, when only the filling of a pipeline can hide that.
-    late = (layout.shards(1) - layout.shards(3)) * (pp == 1) * (transfer + contention)
-    exchange = _exposed(exchange - late, compute) + late
+    late = (layout.shards(1) - layout.shards(3)) * (pp == 1) * (ring + contention)
+    exchange = _exposed((per_byte - late) * gradient_bytes, compute) + late * gradient_bytes
     waiting = (np.log2(gpus) - np.log2(tp * pp)) * (fit.latency_s + fit.stragglers * micro_batches * stage)
 
     # 4. A pipeline fills and drains once per step, and its slowest stage sets the pace.

@@ -143,3 +143,11 @@ def test_the_search_lists_a_tight_layout_if_none_has_headroom():
 def test_a_model_with_unknown_heads_is_split_in_powers_of_two():
     options = fastest_layouts(estimate(Scenario(params=7e9, tokens=2e12, gpus=480)))
     assert {option.layout.tp for option in options} <= {1, 2, 4, 8, 16, 32}
+
+
+@pytest.mark.parametrize(("per_rank", "seq_len"), [(32, 630), (44, 512), (3, 512)])
+def test_a_stated_batch_is_split_into_equal_micro_batches_of_a_useful_size(per_rank, seq_len):
+    run = Scenario(params=1e9, tokens=1e11, gpus=8, zero=1, seq_len=seq_len, batch_sequences=8 * per_rank)
+    layout = estimate(run.edit(workload="sft")).as_dict()["layout"]
+    assert layout["micro_batch"] * layout["accumulation"] == per_rank
+    assert layout["micro_batch"] >= 3
