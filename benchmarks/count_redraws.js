@@ -2,7 +2,7 @@
 (thumb, [across, up]) =>
   new Promise((resolve) => {
     const figures = () => document.querySelector("[data-slot=figures]").textContent;
-    const chart = () => document.querySelector(".js-plotly-plot .scatterlayer").innerHTML;
+    const chart = () => document.querySelector(".js-plotly-plot :is(.barlayer, .scatterlayer)").innerHTML;
     const { x, y, width, height } = thumb.getBoundingClientRect();
     let [frame, redraws, last, start] = [0, 0, [figures(), chart()], performance.now()];
     const step = () => {
