@@ -56,7 +56,7 @@ def _draw_fields(resolved: ResolvedRun, conditions: Conditions) -> None:
     assumed = _assumed_values(resolved.under(conditions))
     layout.caption("A gray value is assumed.")
     for field in (*sizes, "micro_batch", *DEGREES, "zero"):
-        placeholder = display.count(assumed[field]) if field in assumed else "Assumed"
+        placeholder = f"{assumed[field]:,.0f}" if field in assumed else "Assumed"
         MEASURED.text(field, placeholder=placeholder, inline=True)
     MEASURED.select("recompute", "Recompute", {None: "Assumed", **RECOMPUTE_CHOICES})
     MEASURED.choice("precision", shown=conditions.precision or conditions.card.precisions[0])

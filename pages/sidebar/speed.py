@@ -68,6 +68,6 @@ def _describe_origin(bill: Bill, has_mfu_slider: bool) -> str:
     if bill.resolved.run.awaits:
         return f"Not given yet. Until then, {mfu or 'the speed'} is {origin}."
     if mfu and not has_mfu_slider:
-        subject = "On this run, that" if bill.resolved.run.changed_since_measured else "That"
+        subject = "Rescaled, that" if bill.resolved.run.changed_since_measured else "That"
         return f"{origin.sentence} {subject} is {mfu}."
     return origin.sentence
