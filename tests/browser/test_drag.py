@@ -100,6 +100,7 @@ def test_memory_and_step_time_both_follow_a_held_slider(visit, server):
     follows(page)
     held = pictures()
     assert [new != old for new, old in zip(held, before, strict=True)] == [True] * 3
+    assert len(set(held[0])) == len(before[0])  # Each bar is still drawn, in a place of its own.
     assert page.url == link
     release(page)
     assert page.url != link
