@@ -34,6 +34,7 @@ MAX_TP, MAX_EP, MAX_MICRO_BATCH = 64, 256, 4096
 
 # Penalties that rank a candidate behind all those without that fault.
 _IDLE, _TOO_LARGE, _IMPOSSIBLE = np.float32(2.0**30), np.float32(2.0**120), np.float32(2.0**124)
+_LONGEST_STEP = np.float32(2.0**80)
 
 
 class Candidates(NamedTuple):
@@ -131,7 +132,9 @@ def _scores(
 ) -> Array:
     """Return the step time of each layout that can be launched, and far higher scores for the others."""
     fit, gpu = resolved.fit.for_run(resolved.run.kind.evidence), Hardware(*np.array(gpu, np.float32))
-    seconds = step_time(work, layouts, gpu, fit.step).total
+    # A step of a century overflows single precision. Such layouts tie, behind all others.
+    with np.errstate(over="ignore", invalid="ignore"):
+        seconds = np.fmin(step_time(work, layouts, gpu, fit.step).total, _LONGEST_STEP)
     is_too_large = peak_memory(work, layouts, gpu, fit.memory).total > memory_share * gpu.memory_bytes
     # If none has room, the table's last is the leanest.
     too_large = is_too_large * (_TOO_LARGE / np.ones_like(layouts.tp).cumsum(axis=0))

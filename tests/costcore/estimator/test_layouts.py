@@ -151,3 +151,13 @@ def test_a_stated_batch_is_split_into_equal_micro_batches_of_a_useful_size(per_r
     layout = estimate(run.edit(workload="sft")).as_dict()["layout"]
     assert layout["micro_batch"] * layout["accumulation"] == per_rank
     assert layout["micro_batch"] >= 3
+
+
+def test_a_step_too_long_for_single_precision_still_gets_a_layout():
+    result = estimate(
+        Scenario(params=1e12, tokens=1e13, seq_len=10**8, batch_tokens=1e11, micro_batch=1000, gpus=8)
+    )
+    assert result.fits is False
+    assert result.min_gpus is None or result.min_gpus > 8
+    # 6ND alone takes this long at the H100's peak.
+    assert 6 * 1e12 * 1e13 / 989e12 / 3600 < result.likely.gpu_hours < float("inf")
