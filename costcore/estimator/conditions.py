@@ -243,6 +243,11 @@ class Conditions(Inputs):
         return self.active_share is not None or self.active_params not in (None, self.params)
 
     @property
+    def states_layout(self) -> bool:
+        """Whether any part of the layout is stated."""
+        return any(getattr(self, field) is not None for field in LAYOUT_FIELDS)
+
+    @property
     def gpu_multiple(self) -> int:
         """The product of the stated degrees. The GPU count must be a multiple of it."""
         return math.prod(getattr(self, degree) or 1 for degree in DEGREES)

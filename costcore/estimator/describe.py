@@ -57,9 +57,9 @@ def layout_name(work: StepWork, layout: Layout) -> str:
 def layout_origin(resolved: ResolvedRun) -> Origin:
     """Return whether the user stated the layout, or which of its parts were chosen."""
     run = resolved.run
-    chosen = [field for field in LAYOUT_FIELDS if getattr(run, field) is None]
-    if len(chosen) == len(LAYOUT_FIELDS):
+    if not run.states_layout:
         return assumed("the fastest common layout that fits, or else the leanest")
+    chosen = [field for field in LAYOUT_FIELDS if getattr(run, field) is None]
     labels = [run.declared(field).label.lower() for field in chosen if field not in ("cp", "ep")]
     return assumed(f"{display.listing(labels)}; the rest is yours") if labels else TYPED
 

@@ -39,7 +39,7 @@ def show_layout() -> None:
     panel.chart()
     with widget_row():
         draw_layout_boxes(result.step, width=130)
-    if any(getattr(result.run, field) is not None for field in LAYOUT_FIELDS):
+    if result.run.states_layout:
         button(
             "Choose the layout for me",
             "automatic_layout",

@@ -5,7 +5,6 @@ from functools import partial
 from costcore import Estimate, InputError, estimate
 from costcore.base.display import chance, duration, gib, number, percent, plural, rate, usd
 from costcore.base.origin import TYPED
-from costcore.estimator.conditions import LAYOUT_FIELDS
 from costcore.estimator.describe import layout_name, layout_origin
 from costcore.planning.cheapest import cheapest_plans
 from costcore.planning.generation import generation_wait
@@ -53,8 +52,7 @@ def _describe_tradeoff(trade: Tradeoff) -> str:
     point = trade.current
     current = f"{trade.result.hardware} take {duration(point.wall_hours)} and cost {usd(point.cost_usd)}."
     if not trade.can_fit:
-        is_stated = any(getattr(trade.result.run, field) is not None for field in LAYOUT_FIELDS)
-        subject = "With the layout that you set, the run" if is_stated else "The run"
+        subject = "With the layout that you set, the run" if trade.result.run.states_layout else "The run"
         return f"{current} {subject} does not fit in memory on any count of this GPU, so none is recommended."
     if on_time is None:
         counts = "No count"
