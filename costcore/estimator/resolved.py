@@ -188,6 +188,11 @@ class ResolvedRun:
         """The MFU at the GPU's peak in the run's precision."""
         return self.card.highest_mfu(self.precision)
 
+    @property
+    def best_matmul_mfu(self) -> float:
+        """The MFU of the GPU's best matrix product in the run's precision."""
+        return self.card.best_matmul_share * self.highest_mfu
+
     @cached_property
     def gpus(self) -> Numbers:
         """The GPU count: as stated, or else one node, doubled until the model's state leaves room.

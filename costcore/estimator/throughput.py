@@ -54,9 +54,7 @@ def throughput_of(resolved: ResolvedRun, step: TrainingStep | None) -> Throughpu
 
 def _mfu_limit(resolved: ResolvedRun, stated_mfu: Numbers) -> Numbers:
     """Return the highest MFU that rescaling may give: that of the GPU's best matrix product, or the stated one."""
-    limit: Numbers = np.clip(
-        stated_mfu, resolved.card.best_matmul_share * resolved.highest_mfu, resolved.highest_mfu
-    )
+    limit: Numbers = np.clip(stated_mfu, resolved.best_matmul_mfu, resolved.highest_mfu)
     return limit
 
 

@@ -198,7 +198,7 @@ class MfuCheck:
 
 def check_mfu(result: Estimate) -> MfuCheck:
     """Compare the run's MFU with the typical one. Raise an InputError if the run's inputs do not give an MFU."""
-    resolved, run, gpu = result.resolved, result.run, result.resolved.card
+    resolved, run = result.resolved, result.run
     if result.mfu is None and run.seconds_per_step and resolved.shape:
         needed = "the prompts per step and the response tokens" if run.kind.generates else "the batch"
         raise InputError(f"An MFU needs the size of a step: give {needed}.", "seconds_per_step")
@@ -211,7 +211,7 @@ def check_mfu(result: Estimate) -> MfuCheck:
     typical_run = run.edit(gpus=result.gpus, past_runs=None, **dict.fromkeys(SPEEDS))
     pinned = resolve(typical_run).on_gpus(resolved.pinned_gpus)
     step = model_step(pinned)
-    ceiling = gpu.best_matmul_share * resolved.highest_mfu
+    ceiling = resolved.best_matmul_mfu
     typical = min(float(throughput_of(pinned, step).mfu or 0.0), ceiling)
     shortest, longest = uncertainty.unmeasured_range(pinned, step)
     return MfuCheck(
