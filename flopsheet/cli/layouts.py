@@ -40,8 +40,9 @@ def answer(args: argparse.Namespace) -> Answer:
     fields: dict[str, object] = {"layouts": [option.as_dict() for option in options]}
     step = estimate(options[0].applied_to(result.run)).step if options and args.settings else None
     if step:
-        fields["settings"] = [settings._asdict() for settings in launch_settings(step)]
+        trainers = launch_settings(step)
+        fields["settings"] = [settings._asdict() for settings in trainers]
         lines.append(describe_settings(step))
-        for trainer, text, note in launch_settings(step):
+        for trainer, text, note in trainers:
             lines += filter(None, [f"{trainer}:", *text.splitlines(), note])
     return Answer(lines, fields, passed=bool(options))
