@@ -40,7 +40,7 @@ def cost_by_size_chart(result: Estimate, log: bool, viewport: Viewport) -> Chart
 
     hardware = result.hardware
     if not result.run.gpus:
-        hardware = f"the fewest {result.resolved.card.name} nodes that fit"
+        hardware = f"enough {result.resolved.card.name} nodes for each size"
     summary = (
         f"Likely cost on {hardware}, with its 80% range. "
         "The circle shows a model twice as large, on the same data."
