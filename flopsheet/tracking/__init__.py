@@ -4,3 +4,7 @@
 becomes a `summary`. `progress` combines the summary with what the user typed and with the plan. From that come the
 `forecast` and the `report`.
 """
+
+from flopsheet.tracking.reader import looks_like_log
+
+__all__ = ["looks_like_log"]

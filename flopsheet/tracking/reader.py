@@ -40,6 +40,11 @@ _LINE_END = re.compile(r"[\r\n]+")
 _STATE_FILE = re.compile(
     rb'(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{.*"(?:log_history|best_metric|best_model_checkpoint|trial_params)"'
 )
+_PREVIEW_CHARS = 2**17
+# A comment or a row of a dataset may quote a log.
+_QUOTING_LINE = re.compile(
+    r'(?m)^(?:[ \t]*# |\{.*"(?:text|content|value|prompt|input|output|question)": ?").*'
+)
 
 
 def read_log(file: IO[bytes], name: str) -> LogSummary:
@@ -48,6 +53,14 @@ def read_log(file: IO[bytes], name: str) -> LogSummary:
     while data := file.read(BLOCK_BYTES):
         reader.feed(data)
     return reader.finish()
+
+
+def looks_like_log(text: str) -> bool:
+    """Return whether the text is a trainer_state.json, or has a step in a known format near its start or end."""
+    preview = f"{text[:_PREVIEW_CHARS]}\n{text[-_PREVIEW_CHARS:]}\n"
+    if '"log_history"' in preview and _STATE_FILE.match(preview.encode(errors="replace")):
+        return True
+    return LogReader("").finds_progress(_QUOTING_LINE.sub("", preview))
 
 
 class LogReader:
@@ -97,6 +110,11 @@ class LogReader:
             while self._queued_bytes - len(self._blocks[0]) >= BLOCK_BYTES:
                 self._parse_block(sample=self._parsed_bytes >= BLOCK_BYTES)
         self._unfinished_line = (self._unfinished_line + data[end:])[-MAX_LINE_BYTES:]
+
+    def finds_progress(self, text: str) -> bool:
+        """Read whole lines, and return whether any format has found a step or a trainer's message."""
+        self._parse(text.encode(errors="replace"), self._parsers)
+        return any(parser.has_steps or parser.recognized_line >= 0 for parser in self._parsers)
 
     def peek(self) -> LogSummary:
         """Return the summary so far. More bytes may follow."""
