@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from flopsheet.tracking.failures import STEPS_AFTER_SIGNAL, Failure
-from flopsheet.tracking.formats import LogFormat, StepRecord, parse_facts
+from flopsheet.tracking.formats import LogFormat, parse_facts
+from flopsheet.tracking.records import StepRecord
 from flopsheet.tracking.timeline import LAUNCH, Timeline
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d{1,6})?")

@@ -13,7 +13,8 @@ from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Text
 from costcore.formulas import Array
-from flopsheet.tracking.formats import FORMATS, StepRecord
+from flopsheet.tracking.formats import FORMATS
+from flopsheet.tracking.records import StepRecord
 from flopsheet.tracking.timeline import LAUNCH, STALL_FACTOR, Stage, Timeline
 
 Count = Annotated[int, Field(ge=0, le=10**18)]

@@ -6,7 +6,8 @@ A launch is one start of the training process. A stage is one training run, whic
 from collections import deque
 from statistics import median
 
-from flopsheet.tracking.formats import Facts, LogFormat, StepRecord
+from flopsheet.tracking.formats import LogFormat
+from flopsheet.tracking.records import Facts, StepRecord
 
 # A fact that is present while the trainer has started again and has not logged a step yet.
 LAUNCH = "launch"

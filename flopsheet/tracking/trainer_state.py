@@ -4,7 +4,8 @@ from statistics import fmean
 from typing import Any
 
 from costcore.base.errors import InputError
-from flopsheet.tracking.formats import TRAINER_STATE, StepRecord
+from flopsheet.tracking.formats import TRAINER_STATE
+from flopsheet.tracking.records import StepRecord
 from flopsheet.tracking.timeline import LAUNCH, Timeline
 
 _RESOLUTION_SECONDS = 1e-4

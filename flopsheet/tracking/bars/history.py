@@ -1,7 +1,8 @@
 """One progress bar over a whole log: its passes, its steps, and the evidence of what it counts."""
 
 from flopsheet.tracking.bar_frames import Epoch, Frame
-from flopsheet.tracking.formats import BARS, Facts, StepRecord
+from flopsheet.tracking.formats import BARS
+from flopsheet.tracking.records import Facts, StepRecord
 from flopsheet.tracking.timeline import Timeline
 
 # tqdm's rate is a moving average, which keeps this share of its past at each update.
