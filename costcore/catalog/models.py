@@ -16,7 +16,12 @@ from costcore.formulas.transformer import decoder_depth
 
 _TEXT_TOWERS = ("text_config", "llm_config", "language_config")
 # Tuned and converted copies have their base model's shape.
-_SAME_SHAPE = re.compile(r"^meta-|([\s_-](instruct|it|pt|chat|base|thinking|hf|bf16|fp8))+$")
+_SAME_SHAPE = re.compile(
+    r"^meta-|([\s_-](instruct|it|pt|chat|base|thinking|reasoning|sft|dpo|hf|2[3-9][01]\d"
+    r"|unsloth|bnb|[48]bit|int[48]|gptq|awq|bf16|fp16|fp8|nf4|mxfp4|dynamic))+$"
+)
+# The Hugging Face cache keeps `org/name` in such a folder.
+_CACHE_FOLDER = re.compile(r"--([^/]+)/snapshots/[^/]+$")
 _HOW_TO_PROCEED = "Type the model's size instead, or a measured speed if it is not a transformer for text."
 
 
@@ -147,7 +152,7 @@ def preset_rows() -> dict[str, dict[str, str]]:
 
 def _normalize(name: str) -> str:
     """Remove separators, except between digits: Gemma 3 1B is not Gemma 31B."""
-    return re.sub(r"(?<!\d)-|-(?!\d)", "", re.sub(r"[\s_-]+", "-", name))
+    return re.sub(r"(?<!\d)-|-(?!\d)", "", re.sub(r"[\s_.-]+", "-", name))
 
 
 @cache
@@ -158,8 +163,10 @@ def _preset_ids() -> dict[str, str]:
 
 
 def _spellings(name: str) -> list[str]:
-    name = name.strip().lower().rpartition("/")[2]
-    return [_normalize(name), _normalize(_SAME_SHAPE.sub("", name[:200]))]
+    path = name.strip().lower().replace("\\", "/").rstrip("/")[-400:]
+    cached = _CACHE_FOLDER.search(path)
+    name = cached[1].rpartition("--")[2] if cached else path.rpartition("/")[2]
+    return [_normalize(name), _normalize(_SAME_SHAPE.sub("", name))]
 
 
 def match_preset(name: str) -> str | None:

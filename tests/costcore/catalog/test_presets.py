@@ -29,6 +29,16 @@ def test_every_preset_is_counted_has_a_source_and_answers_to_its_own_names():
         ("FacebookAI/roberta-base", "roberta-base"),
         ("Llama 3 70B", "llama-3-70b"),
         ("llama3_70b", "llama-3-70b"),
+        ("Qwen/Qwen3-4B-Instruct-2507", "qwen3-4b"),
+        ("unsloth/Meta-Llama-3.1-8B-Instruct-unsloth-bnb-4bit", "llama-3.1-8b"),
+        ("Qwen/Qwen2.5-Coder-7B-Instruct-GPTQ-Int4", "qwen2.5-7b"),
+        ("mistralai/Mistral-7B-Instruct-v0.3", "mistral-7b-v0.3"),
+        ("qwen2_5_0_5b", "qwen2.5-0.5b"),
+        ("llama3_1_8b", "llama-3.1-8b"),
+        ("tiny-llama-1.1b", "tinyllama-1.1b"),
+        ("/tmp/Llama-3.2-1B-Instruct/", "llama-3.2-1b"),
+        ("C:\\models\\Qwen3-8B", "qwen3-8b"),
+        ("~/.cache/huggingface/hub/models--Qwen--Qwen3-8B/snapshots/b968826d", "qwen3-8b"),
     ],
 )
 def test_a_preset_is_found_by_its_hugging_face_name(name, id_):
@@ -37,7 +47,7 @@ def test_a_preset_is_found_by_its_hugging_face_name(name, id_):
 
 @pytest.mark.parametrize(
     "name",
-    ["mistralai/Mistral-7B-v0.3", "gpt2-xl", "gemma-31b", "Qwen/Qwen3-VL-8B", "deepseek-v3.2", "roberta", ""],
+    ["Qwen/Qwen3-8B-RM", "gpt2-xl", "gemma-31b", "Qwen/Qwen3-VL-8B", "deepseek-v3.2", "roberta", ""],
 )
 def test_a_model_of_another_shape_is_not_matched(name):
     assert match_preset(name) is None
@@ -45,7 +55,7 @@ def test_a_model_of_another_shape_is_not_matched(name):
 
 def test_an_unknown_name_gets_the_nearest_presets():
     with pytest.raises(InputError, match="qwen3-8b") as refusal:
-        preset("Qwen/Qwen3-8B-AWQ")
+        preset("Qwen/Qwen3-8B-RM")
     assert len(str(refusal.value)) < 200
 
 
