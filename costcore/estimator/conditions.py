@@ -114,6 +114,9 @@ class Conditions(Inputs):
             "The limit on a response's length. Each step waits for its longest response.",
         ),
     ] = None
+    ppo_epochs: Annotated[
+        int | None, Quantity("PPO epochs", "Training passes over each step's responses.", "whole", 1, 100)
+    ] = None
     overlap: Annotated[str | None, Switch("Overlap", "Generation runs at the same time as training.")] = None
 
     # With which settings

@@ -97,11 +97,16 @@ class ResolvedRun:
 
     # FLOPs
 
+    @property
+    def training_passes(self) -> float:
+        """How many times each token goes forward and backward: through each trained model, in each PPO epoch."""
+        return float(self.run.kind.passes(Phase.TRAIN) * (self.run.ppo_epochs or 1))
+
     def pass_flops(self, phases: Collection[Phase] = tuple(Phase)) -> tuple[float, float]:
         """Return the FLOPs per token in these phases: for each weight, and for each attended value."""
         kind = self.run.kind
         forward = sum(kind.passes(phase) for phase in phases if phase in (Phase.GENERATE, Phase.SCORE))
-        trained = kind.passes(Phase.TRAIN) if Phase.TRAIN in phases else 0
+        trained = self.training_passes if Phase.TRAIN in phases else 0
         per_weight = flops.FLOPS_PER_WEIGHT if self.run.method == "full" else flops.FLOPS_PER_FROZEN_WEIGHT
         return 2.0 * forward + per_weight * trained, 4.0 * forward + 12.0 * trained
 

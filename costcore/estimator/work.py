@@ -32,8 +32,8 @@ def step_work(resolved: ResolvedRun) -> StepWork | None:
     if flops is None:
         return None
     shape = resolved.shape or Shape.typical(PARAMS_IF_UNKNOWN, PARAMS_IF_UNKNOWN)
-    forward_flops, trained_models = shape.forward_flops(data.span), float(kind.passes(Phase.TRAIN))
-    passes: Numbers = trained_models + kind.passes(Phase.SCORE) / 3.0
+    forward_flops, training_passes = shape.forward_flops(data.span), resolved.training_passes
+    passes: Numbers = training_passes + kind.passes(Phase.SCORE) / 3.0
     if resolved.teacher:
         passes = passes + resolved.teacher.layers / (3.0 * shape.layers)
     # RL trainers pack their sequences, but give each one whole to a single rank.
@@ -44,9 +44,9 @@ def step_work(resolved: ResolvedRun) -> StepWork | None:
         longest_seq=data.longest_row,
         padding_exponent=0.0 if data.is_packed else PADDING_EXPONENT,
         flops=flops - forward_flops if kind.generates else flops,
-        recomputed_flops=forward_flops * trained_models,
+        recomputed_flops=forward_flops * training_passes,
         passes=passes,
-        trained_models=trained_models,
+        training_passes=training_passes,
         layers=shape.layers,
         hidden=shape.hidden,
         width=shape.width,

@@ -53,8 +53,9 @@ _TEXT = ("examples", "tokens_per_example", "dataset_tokens", "passes", "batch_to
 _ANY_DATA = (*_TEXT, "samples")
 ROLLOUT_INPUTS = (
     *("prompts_per_step", "samples_per_prompt"),
-    *("prompt_tokens", "response_tokens", "max_response_tokens", "overlap"),
+    *("prompt_tokens", "response_tokens", "max_response_tokens", "ppo_epochs", "overlap"),
 )
+_PROMPTS = (*ROLLOUT_INPUTS, "examples", "passes")
 
 WORKLOADS = {
     workload.id: workload

@@ -22,7 +22,7 @@ class StepWork(NamedTuple):
     flops: Numbers
     recomputed_flops: Numbers  # what gradient checkpointing adds
     passes: Numbers  # through the layers. Forward and backward are 1, and forward alone is 1/3.
-    trained_models: Numbers  # 2 with a critic
+    training_passes: Numbers  # those of `passes` that have a backward pass
     layers: Numbers
     hidden: Numbers
     width: Numbers  # the sum of the layers' widths, scaled up for a wider MLP than the usual 4 × hidden

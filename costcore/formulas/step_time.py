@@ -70,7 +70,7 @@ def step_time(work: StepWork, layout: Layout, gpu: Hardware, fit: StepConstants)
 
     # 1. One micro-batch, on one GPU of an average pipeline stage. Recomputation is a third of a pass.
     tokens = micro_batch / (tp * pp * cp) * (work.seq_len * padding(work, micro_batch))
-    passes = work.passes + np.minimum(recompute, 1.0) * (work.trained_models / 3.0)
+    passes = work.passes + np.minimum(recompute, 1.0) * (work.training_passes / 3.0)
     fp8_gain = np.minimum(fit.fp8_gain, gpu.fp8_speedup)
     speed = gpu.matmul_flops * MATMUL_SHARE * fp8_gain / (1.0 + fit.expert_cost * work.expert_share)
     arithmetic = tokens * (work.flops / speed + layout.recomputes_all * (work.recomputed_flops / speed))

@@ -77,7 +77,7 @@ class MfuCheck:
         per_weight = resolved.pass_flops()[0]
         if resolved.teacher and resolved.shape:
             per_weight += float(2 * resolved.teacher.active / resolved.shape.active)
-        return per_weight / resolved.run.kind.passes(Phase.TRAIN)
+        return per_weight / resolved.training_passes
 
     @property
     def hfu(self) -> float:

@@ -89,6 +89,8 @@ def _compute(resolved: ResolvedRun) -> Step:
         training = (
             "2N forward, 4N backward" if run.method == "full" else "frozen weights need no gradient, so 4N"
         )
+        if run.ppo_epochs:
+            training += f", in each of {display.plural(run.ppo_epochs, 'PPO epoch')}"
         why = "; ".join(filter(None, (training, run.kind.why)))
     flops, items = n(resolved.flops or 0), n(resolved.items or 0)
     return Key.COMPUTE.step(f"{flops} FLOPs", f"{formula} × D", f"{values} × {items}", why)
