@@ -1,4 +1,4 @@
-"""Where a value came from: typed, measured, from the catalog or assumed."""
+"""Where a value came from: typed, read from a file, measured, from the catalog or assumed."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -12,6 +12,7 @@ class Source(StrEnum):
     """The kinds of origin."""
 
     TYPED = "typed"
+    FILE = "file"
     MEASURED = "measured"
     CATALOG = "catalog"
     ASSUMED = "assumed"
@@ -19,6 +20,7 @@ class Source(StrEnum):
 
 _WORDING = {
     Source.TYPED: ("your figure", "{}"),
+    Source.FILE: ("from a file", "from {}"),
     Source.MEASURED: ("measured", "measured {}"),
     Source.CATALOG: ("catalog", "catalog: {}"),
     Source.ASSUMED: ("assumed", "assumed: {}"),

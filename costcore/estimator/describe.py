@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from costcore.base import display
-from costcore.base.origin import TYPED, Origin, Source, assumed
+from costcore.base.origin import Origin, Source, assumed
 from costcore.estimator.conditions import DEGREES, LAYOUT_FIELDS
 from costcore.estimator.data import EXAMPLES_PER_STEP
 from costcore.estimator.resolved import ResolvedRun
@@ -61,7 +61,9 @@ def layout_origin(resolved: ResolvedRun) -> Origin:
         return assumed("the fastest common layout that fits, or else the leanest")
     chosen = [field for field in LAYOUT_FIELDS if getattr(run, field) is None]
     labels = [run.declared(field).label.lower() for field in chosen if field not in ("cp", "ep")]
-    return assumed(f"{display.listing(labels)}; the rest is yours") if labels else TYPED
+    return (
+        assumed(f"{display.listing(labels)}; the rest is yours") if labels else run.origin_of(*LAYOUT_FIELDS)
+    )
 
 
 def needed_savings(step: TrainingStep) -> list[str]:
@@ -101,11 +103,11 @@ def batch_origin(resolved: ResolvedRun) -> Origin | None:
         return None
     if run.kind.generates:
         unstated = [field.replace("_", " ") for field in ROLLOUT_INPUTS[:4] if getattr(run, field) is None]
-        return assumed(display.listing(unstated)) if unstated else TYPED
+        return assumed(display.listing(unstated)) if unstated else run.origin_of(*ROLLOUT_INPUTS[:2])
     if run.batch_is_assumed:
         return assumed("a typical batch, chosen when tokens were converted to steps")
     if data.stated_batch is not None:
-        return TYPED
+        return run.origin_of("batch_tokens", "batch_sequences")
     if data.example is None or run.kind.is_pretraining:
         return assumed("0.5M × (D / 10B)^0.47, kept within 0.5M to 16M and within D")
     return assumed(f"{EXAMPLES_PER_STEP:g} examples")

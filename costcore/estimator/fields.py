@@ -18,7 +18,7 @@ from costcore.estimator.quantities import (
     GridChoice,
     SpeedupTable,
 )
-from costcore.estimator.records import MAX_PAST_RUNS, PastRun, Quote
+from costcore.estimator.records import MAX_PAST_RUNS, ConfigRecord, PastRun, Quote
 
 MAX_TOKENS = 1e16
 
@@ -61,6 +61,8 @@ class RunFields(Conditions, Document):
         ),
     ] = None
     batch_is_assumed: bool = False  # steps need a batch, so the assumed one was written in for them
+    length_is_estimated: bool = False  # the mean length comes from a dataset's characters, with no tokenizer
+    config: ConfigRecord | None = None
 
     # On how many GPUs, and at what price
     gpus: Annotated[int | None, GPUS] = None

@@ -14,6 +14,8 @@ from costcore.estimator.workloads import WORKLOADS, Workload
 YOUR_PRICE = Origin(Source.TYPED, "your price")
 MAX_PAST_RUNS = 100
 _HOURS = Quantity("GPU-hours", "", "count", 1e-12, 1e20)
+MAX_RECORD_CHARS = 600
+_Line = Annotated[str, Text("A line of the config's record", "", MAX_RECORD_CHARS)]
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,24 @@ class PastRun:
     def miss(self) -> float:
         """Actual GPU-hours divided by estimated GPU-hours."""
         return self.gpu_hours / self.estimated_gpu_hours
+
+
+@dataclass(frozen=True)
+class ConfigRecord:
+    """What was read from the trainer's config that a run was made from.
+
+    Attributes:
+        name: The file's name.
+        trainer: The trainer, with the version that its defaults come from.
+        values: The label, value and source of each setting. The source is a key, or says that it is a default.
+        notes: What is priced only approximately, or not at all.
+        fields: The run's fields that the config gave, each with its value as text.
+        batch_per_gpu: The sequences or prompts per GPU in a step, if the trainer's batch grows with the GPU count.
+    """
+
+    name: _Line
+    trainer: _Line
+    values: Annotated[tuple[tuple[_Line, _Line, _Line], ...], Field(max_length=100)]
+    notes: Annotated[tuple[_Line, ...], Field(max_length=30)]
+    fields: Annotated[tuple[tuple[_Line, _Line], ...], Field(max_length=100)]
+    batch_per_gpu: Annotated[float | None, Field(gt=0, le=1e8)] = None

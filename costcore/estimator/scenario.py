@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from costcore.base.origin import Source
+from costcore.base.origin import TYPED, Origin, Source
 from costcore.catalog.offers import Terms
 from costcore.estimator import format_1, format_2
 from costcore.estimator.conditions import MODEL_FIELDS, Conditions
@@ -197,6 +197,20 @@ class Scenario(RunFields):
         elif "measured_on" in changes or "speedups" in changes:
             implied["pin_follows_gpus"] = True
         return super().edit(**{**implied, **changes})
+
+    def shown(self, field: str) -> str | None:
+        """Return a field's value as text, or None if it is not given."""
+        value = getattr(self, field)
+        if value is None:
+            return None
+        return value.name if field == "model" else self.declared(field).show(value)
+
+    def origin_of(self, *fields: str) -> Origin:
+        """Return where these stated values came from: a trainer's config, or else the user."""
+        values = {(field, self.shown(field)) for field in fields if getattr(self, field) is not None}
+        if self.config and values.issubset(self.config.fields):
+            return Origin(Source.FILE, self.config.name)
+        return TYPED
 
     @property
     def terms(self) -> Terms:

@@ -101,7 +101,7 @@ def _base_run(run: Scenario) -> Scenario:
         return Scenario.build(
             params=1e9, tokens=1e9, **{field: getattr(run, field) for field in _HARDWARE_AND_PRICE}
         )
-    cleared = ["active_params", "active_share", "awaits", "speedups", *LAYOUT_FIELDS]
+    cleared = ["active_params", "active_share", "awaits", "speedups", "config", *LAYOUT_FIELDS]
     if run.speed_is_measured and not (run.tokens_per_second and run.model_name):
         cleared.append(str(run.stated_speed))
     return with_conditions(run).edit(params=1e9, tokens=1e9, **dict.fromkeys(cleared))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.display import gib
-from costcore.base.origin import TYPED, Origin, Source, assumed
+from costcore.base.origin import TYPED, Origin, assumed
 from costcore.catalog.architecture import Architecture
 from costcore.estimator import describe
 from costcore.estimator.bill import Bill
@@ -46,7 +46,7 @@ def _model(resolved: ResolvedRun, shape: Shape) -> Iterator[Step]:
             f"{n(resolved.teacher.active)} active parameters", source=_counted_or_typed(run.teacher)
         )
     if run.method != "full":
-        rank = TYPED if run.lora_rank else assumed(f"rank {memory.ADAPTER_RANK:g}")
+        rank = run.origin_of("lora_rank") if run.lora_rank else assumed(f"rank {memory.ADAPTER_RANK:g}")
         share = display.percent(float(resolved.trained_share(shape)))
         yield Key.ADAPTERS.step(f"{share} of the weights, on every linear layer", source=rank)
 
@@ -59,12 +59,15 @@ def _data(resolved: ResolvedRun) -> Iterator[Step]:
     run, data = resolved.run, resolved.data
     batch, formula, values = n(data.batch), "", ""
     if run.kind.generates:
-        origin = TYPED if run.max_response_tokens or run.seq_len else assumed(f"{CAP_OVER_MEAN:g} × the mean")
+        origin = assumed(f"{CAP_OVER_MEAN:g} × the mean")
+        if run.max_response_tokens or run.seq_len:
+            origin = run.origin_of("max_response_tokens", "seq_len")
         yield Key.RESPONSE_CAP.step(f"{n(data.cap)} tokens", source=origin)
         formula = "prompts × samples × (prompt + response)"
         values = f"{n(data.prompts)} × {n(data.samples)} × ({n(data.prompt)} + {n(data.response)})"
     else:
-        yield Key.SEQUENCE.step(f"{n(data.context)} tokens", source=TYPED if run.seq_len else assumed())
+        origin = run.origin_of("seq_len") if run.seq_len else assumed()
+        yield Key.SEQUENCE.step(f"{n(data.context)} tokens", source=origin)
         if run.batch_sequences:
             formula, values = "sequence length × sequences", f"{n(data.row)} × {n(run.batch_sequences)}"
         elif not run.batch_tokens:
@@ -73,7 +76,7 @@ def _data(resolved: ResolvedRun) -> Iterator[Step]:
 
     tokens = f"{n(data.tokens or 0)} tokens"
     if len(data.factors) == 1:
-        yield Key.TOKENS.step(tokens, source=TYPED)
+        yield Key.TOKENS.step(tokens, source=run.origin_of("tokens"))
     else:
         yield Key.TOKENS.step(tokens, " × ".join(data.factors), " × ".join(map(n, data.factors.values())))
 
@@ -102,7 +105,7 @@ def _hardware(resolved: ResolvedRun) -> Iterator[Step]:
     peak = f"{n(resolved.peak_flops_per_s)} FLOP/s per {card.name}"
     yield Key.PEAK.step(peak, source=TYPED if run.peak_tflops else catalog)
     yield Key.PRECISION.step(
-        resolved.precision, source=Origin(Source.TYPED, "your choice") if run.precision else assumed()
+        resolved.precision, source=run.origin_of("precision") if run.precision else assumed()
     )
     rule = assumed(
         f"one node, doubled until the model's state takes at most {resolved.state_share:.0%} of the memory"
@@ -111,7 +114,9 @@ def _hardware(resolved: ResolvedRun) -> Iterator[Step]:
         rule = assumed(
             f"a power of two that fits, and takes about {display.duration(run.sized_for_hours)} or less"
         )
-    yield Key.GPUS.step(display.plural(float(resolved.gpus), "GPU"), source=TYPED if run.gpus else rule)
+    yield Key.GPUS.step(
+        display.plural(float(resolved.gpus), "GPU"), source=run.origin_of("gpus") if run.gpus else rule
+    )
     if resolved.price_origin:
         yield Key.PRICE.step(f"${n(resolved.required_price())} per GPU-hour", source=resolved.price_origin)
     if resolved.interrupt_origin:

@@ -7,7 +7,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.display import percent
-from costcore.base.origin import TYPED, Origin, Source, assumed
+from costcore.base.origin import Origin, Source, assumed
 from costcore.estimator import describe
 from costcore.estimator.bill import Bill
 from costcore.estimator.learning import past_run_shares
@@ -59,7 +59,7 @@ def step_time_steps(step: TrainingStep) -> Iterator[Step]:
     """Yield the time of a step in a tuned benchmark and in a typical run, and for RL its generation."""
     resolved, card = step.resolved, step.resolved.card
     if step.work.padding_exponent:
-        origin = TYPED if resolved.run.packing else assumed("no packing")
+        origin = resolved.run.origin_of("packing") if resolved.run.packing else assumed("no packing")
         micro_batch = np.clip(step.work.sequences / step.layout.dp, 1.0, step.layout.micro_batch)
         why = f"{origin}; assumed: examples pad to micro-batch^{PADDING_EXPONENT:g} times their length"
         yield Key.PADDING.step(f"{n(padding(step.work, micro_batch))}× the tokens are computed", source=why)
