@@ -35,6 +35,7 @@ class Caution(Enum):
     BEATS_BEST_MATMUL = auto()
     SEQUENCE_TOO_LONG = auto()
     FLOPS_GUESSED = auto()
+    LENGTH_ESTIMATED = auto()
     COUNTED_TWICE = auto()
     SPEED_AWAITED = auto()
     MODEL_NOTE = auto()
@@ -147,6 +148,12 @@ def _inputs(bill: Bill) -> Found:
             Caution.FLOPS_GUESSED,
             "FLOPs are taken as 6 × parameters per sample. That holds for dense networks on tables, but not "
             "for convolutions or vision transformers: give FLOPs per sample for those.",
+        )
+    if run.length_is_estimated:
+        yield (
+            Caution.LENGTH_ESTIMATED,
+            "The mean length is estimated from the dataset's characters, since the model's tokenizer was not "
+            "available. The range is therefore wider.",
         )
 
 

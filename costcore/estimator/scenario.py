@@ -184,6 +184,8 @@ class Scenario(RunFields):
             implied["active_share"] = self.model.params_active / self.model.params_total
         if "batch_tokens" in changes or "batch_sequences" in changes:
             implied["batch_is_assumed"] = False
+        if "tokens_per_example" in changes or "prompt_tokens" in changes:
+            implied["length_is_estimated"] = False
         if "price" in changes:
             implied[f"{self.terms}_quote"] = None
         elif self.recorded_quote(self.terms):

@@ -22,12 +22,20 @@ CHANGE_DOUBT = 0.15  # for any change to a measurement's conditions
 RESCALING_DOUBT = 0.2  # for each factor of e by which that changes the time
 DOUBLING_DOUBT = 0.03  # for each doubling of the measured GPU count
 SCALING_DOUBT = 0.5  # for each factor of e by which that changes the GPU time
+LENGTH_DOUBT = 0.35  # for a mean length that was estimated from characters
 
 
 def range_factors(
     resolved: ResolvedRun, step: TrainingStep | None, throughput: Throughput, overheads: dict[str, Numbers]
 ) -> tuple[Numbers, Numbers]:
     """Return the ends of the 80% range, as multiples of the likely GPU-hours."""
+    low, high = _speed_range(resolved, step, throughput, overheads)
+    return widened(low, high, LENGTH_DOUBT) if resolved.run.length_is_estimated else (low, high)
+
+
+def _speed_range(
+    resolved: ResolvedRun, step: TrainingStep | None, throughput: Throughput, overheads: dict[str, Numbers]
+) -> tuple[Numbers, Numbers]:
     run = resolved.run
     kept = 1.0 - NARROWS_BY * throughput.learned_share
     low, high = (end**kept for end in unmeasured_range(resolved, step))

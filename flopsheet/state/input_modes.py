@@ -30,7 +30,7 @@ SPEED_FIELDS: dict[InputMode, str | None] = {
 }
 _MODEL_AND_DATA_FIELDS = (
     *(*MODEL_FIELDS, *AMOUNTS, *ROLLOUT_INPUTS, "tokens_per_example", "passes", "samples"),
-    *("flops_per_sample", "batch_tokens", "batch_sequences", "batch_is_assumed"),
+    *("flops_per_sample", "batch_tokens", "batch_sequences", "batch_is_assumed", "length_is_estimated"),
 )
 _MEASUREMENT_FIELDS = (
     *SPEEDS,
