@@ -213,7 +213,9 @@ class Estimate:
         """The run in a few words: "Llama 2 7B on 2T tokens"."""
         run = self.run
         what = run.model.name if run.model else run.params and f"{display.count(run.params)} parameters"
-        ways = [] if run.kind.is_pretraining else [run.kind.name, *_ADAPTERS[run.method]]
+        ways = [run.kind.name, *_ADAPTERS[run.method]]
+        if run.kind.is_pretraining:
+            ways = ways[1:]
         words = [what, ways and f"with {' and '.join(ways)}", self._amount]
         return " ".join(str(word) for word in words if word) or "this run"
 

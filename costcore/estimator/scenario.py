@@ -123,11 +123,6 @@ class Scenario(RunFields):
                 takers = display.listing([w.id for w in WORKLOADS.values() if field in w.inputs], last="or")
                 label = self.declared(field).label
                 raise InputError(f"{label} ({field}) is for the workload {takers}, not {kind.id}.", field)
-        if kind.is_pretraining and self.method != "full":
-            raise InputError(
-                f"The method {self.method} adapts a trained model, so its workload cannot be pretrain: use sft.",
-                "method",
-            )
         if self.lora_rank and self.method == "full":
             raise InputError("LoRA rank (lora_rank) is for the method lora or qlora, not full.", "lora_rank")
         if "teacher" in kind.inputs and self.teacher is None:

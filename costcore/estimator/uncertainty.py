@@ -76,6 +76,7 @@ def unseen(resolved: ResolvedRun, step: TrainingStep | None) -> dict[str, Any]:
         "distillation": bool(run.teacher),
         "fine-tuning a mixture of experts": run.kind.evidence is Evidence.FINE_TUNING and run.is_sparse,
         "RL with adapters": run.kind.generates and run.method != "full",
+        "pretraining with adapters": run.kind.is_pretraining and run.method != "full",
         "models that are not language models": bool(run.samples),
         "context parallelism": step.layout.cp > 1 if step else False,
         "expert parallelism": step.layout.ep > 1 if step else False,

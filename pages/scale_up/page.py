@@ -121,7 +121,7 @@ def show_doubling() -> None:
 def show_best_model() -> None:
     """Draw the tab that finds the compute-optimal model for a budget."""
     app_state = session.app_state()
-    is_pretraining = app_state.run.kind.is_pretraining
+    is_pretraining = app_state.run.kind.is_pretraining and app_state.run.method == "full"
     sidebar.show(Part.SPEED | Part.PRICE if is_pretraining else Part.PRICE)
     try:
         panel = LivePanel(live.best_model_view)

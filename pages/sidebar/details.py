@@ -12,6 +12,7 @@ from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.state.input_modes import available_data_fields, convert_data_field, data_field
 from pages.sidebar.model import note_if_approximate
 from pages.sidebar.sliders import RUN
+from pages.sidebar.training_type import select_method
 from pages.ui import layout, session, uploads
 from pages.ui.inputs import select
 
@@ -92,6 +93,8 @@ def _draw_trainer_settings(resolved: ResolvedRun) -> None:
     run, step = resolved.run, model_step(resolved)
     if step is None:
         return
+    if run.kind.is_pretraining and run.method == "full":
+        select_method()
     draw_layout_boxes(step, key_prefix="sidebar.", inline=True)
     if run.data.example is not None or run.packing:
         _select_setting("packing", _ON_OFF, "On" if run.data.is_packed else "Off")

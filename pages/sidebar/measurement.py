@@ -48,7 +48,7 @@ def _draw_fields(resolved: ResolvedRun, conditions: Conditions) -> None:
     MEASURED.select("gpu", "Measured GPU", names)
     if run.samples:
         return
-    if not conditions.kind.is_pretraining:
+    if not conditions.kind.is_pretraining or run.method != "full":
         MEASURED.choice("method")
     sizes = ["seq_len", batch_field(conditions)]
     if conditions.kind.generates:

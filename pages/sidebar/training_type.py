@@ -24,9 +24,14 @@ def select_type(run: Scenario, key: str = "kind", help: str | None = _HELP) -> N
     select("Training type", key, _NAMES, run.kind.id, _switch_type, help=help)
 
 
+def select_method() -> None:
+    """Draw the choice between full training and adapters."""
+    RUN.choice("method", _METHODS, apply=_set_method)
+
+
 def extra_fields(run: Scenario) -> list[str]:
     """Return the fields that `draw_inputs` shows besides the sliders."""
-    if input_mode(run) == "hours" or run.kind.is_pretraining:
+    if input_mode(run) == "hours" or (run.kind.is_pretraining and run.method == "full"):
         return []
     fields = [
         "method",
@@ -43,7 +48,7 @@ def draw_inputs(run: Scenario, sliders: Sliders) -> None:
     if "teacher" in fields:
         select_teacher(run)
     if "method" in fields:
-        RUN.choice("method", _METHODS, apply=_set_method)
+        select_method()
     if "lora_rank" in fields:
         _box_with_default(run, "lora_rank", ADAPTER_RANK)
     draw_sliders(sliders, *DATA_FIELDS)
@@ -72,10 +77,8 @@ def _box_with_default(run: Scenario, field: str, default: float) -> None:
 
 
 def _set_method(method: str) -> None:
-    # A run that counts as SFT only because it has adapters must stay SFT without them.
-    workload = session.app_state().run.kind
-    if not workload.is_pretraining:
-        RUN.set(workload=workload.id, method=method)
+    # The default training type depends on the method, and must not change with it.
+    RUN.set(workload=session.app_state().run.kind.id, method=method)
 
 
 def _set_overlap(on: bool) -> None:
