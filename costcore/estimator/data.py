@@ -159,8 +159,12 @@ class Data:
             return {"batch": self.batch, "steps": self.stated("steps")}
         passes = {"passes": self._or("passes", 1.0)}
         if self.stated("examples") is not None:
-            pair = {"sequences in a pair": 2.0} if self.kind.sequences_per_example == 2 else {}
-            return {"examples": self.stated("examples"), **pair, "length": self.span, **passes}
+            factors = {"examples": self.stated("examples")}
+            if self.kind.generates:
+                factors["samples"] = self.samples
+            elif self.kind.sequences_per_example == 2:
+                factors["sequences in a pair"] = 2.0
+            return {**factors, "length": self.span, **passes}
         if self.stated("dataset_tokens") is not None:
             return {"dataset": self.stated("dataset_tokens"), **passes}
         return {} if self.stated("tokens") is None else {"tokens": self.stated("tokens")}

@@ -45,7 +45,8 @@ class RunFields(Conditions, Document):
         float | None, Quantity("Dataset tokens", "Tokens in one epoch.", "count", 1, MAX_TOKENS)
     ] = None
     examples: Annotated[
-        float | None, Quantity("Examples", "Examples in one epoch. For DPO, count pairs.", "count", 1, 1e13)
+        float | None,
+        Quantity("Examples", "Examples in one epoch: pairs for DPO, and prompts for RL.", "count", 1, 1e13),
     ] = None
     passes: Annotated[float | None, Quantity("Epochs", "Passes over the dataset.", "number", 1e-3, 1e5)] = (
         None

@@ -135,7 +135,8 @@ class Scenario(RunFields):
             self._needs("steps", "batch_tokens", "batch_sequences")
         if not self.data.step_is_known:
             self._needs("seconds_per_step", "steps", *(() if self.kind.generates else ("batch_sequences",)))
-        self._needs("examples", "tokens_per_example")
+        if not self.kind.generates:
+            self._needs("examples", "tokens_per_example")
         self.data.check()
         self._needs("samples_per_second", "samples")
         self._needs("tokens_per_second", *AMOUNTS)
@@ -143,7 +144,7 @@ class Scenario(RunFields):
         if not self.awaits:
             self._needs("measured_on", *SPEEDS)
         if self.gpu_hours is None and self.total_tokens is None and self.samples is None:
-            others = "steps" if self.kind.generates else "examples, samples"
+            others = "steps, examples" if self.kind.generates else "examples, samples"
             raise InputError(f"Tokens are required, such as 1.4T; or give {others}, or GPU-hours.", "tokens")
         has_flops = self.params or self.model or self.flops_per_sample
         if not (has_flops or self.speed_is_measured or (self.awaits and not self.stated_speed)):

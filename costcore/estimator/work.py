@@ -55,7 +55,7 @@ def step_work(resolved: ResolvedRun) -> StepWork | None:
         params=shape.total,
         expert_share=shape.expert_share,
         routed_copies=shape.routed_copies,
-        trained_params=shape.total * (resolved.trained_share(shape) * trained_models),
+        trained_params=shape.total * (resolved.trained_share(shape) * kind.passes(Phase.TRAIN)),
         weight_bytes=resolved.weight_bytes(shape),
         frozen_model_bytes=resolved.frozen_model_bytes(shape),
         quantized=float(run.method == "qlora"),

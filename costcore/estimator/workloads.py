@@ -35,7 +35,9 @@ class Workload:
 
     @property
     def example(self) -> str:
-        """The word for one training example: "pair" for DPO."""
+        """The word for one training example: "pair" for DPO, and "prompt" for RL."""
+        if self.generates:
+            return "prompt"
         return "pair" if self.sequences_per_example == 2 else "example"
 
     @property
@@ -73,13 +75,13 @@ WORKLOADS = {
             why="2 × the teacher's N for its logits",
         ),
         Workload(
-            *("grpo", "GRPO", Evidence.RL, ROLLOUT_INPUTS),
+            *("grpo", "GRPO", Evidence.RL, _PROMPTS),
             phases={Phase.GENERATE: 1, Phase.SCORE: 2, Phase.TRAIN: 1},
             why="2N each to generate, for old log-probabilities and for the reference model",
             samples_per_prompt=8.0,
         ),
         Workload(
-            *("ppo", "PPO", Evidence.RL, ROLLOUT_INPUTS),
+            *("ppo", "PPO", Evidence.RL, _PROMPTS),
             phases={Phase.GENERATE: 1, Phase.SCORE: 3, Phase.TRAIN: 2},
             why="the same for a critic of equal size; 2N each to generate, for old log-probabilities, "
             "for the reference model and for the critic's values",

@@ -12,7 +12,6 @@ from costcore.estimator.scenario import SPEEDS
 from costcore.estimator.step import model_step
 from costcore.estimator.steps import Key
 from costcore.estimator.throughput import throughput_of
-from costcore.estimator.workloads import Phase
 from costcore.formulas import flops
 from costcore.formulas.step_time import padding
 

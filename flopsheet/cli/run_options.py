@@ -24,7 +24,7 @@ RUN_FIELDS = tuple(Scenario.declared_fields())
 _HEADINGS = {
     "workload": "what is trained",
     "tokens_per_example": "training data",
-    "prompts_per_step": "reinforcement learning (grpo, ppo), with --steps",
+    "prompts_per_step": "reinforcement learning (grpo, ppo), with --steps or --examples",
     "micro_batch": "settings that change memory and speed",
     "tp": "parallel layout; Flopsheet chooses whatever you do not state",
     "gpu": "hardware and price",

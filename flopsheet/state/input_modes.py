@@ -143,6 +143,8 @@ def convert_data_field(run: Scenario, field: str, batch_tokens: float) -> Scenar
         tokens /= run.passes or 1.0
     if field != "examples":
         return run.edit(**{field: tokens}, **batch)
+    if run.kind.generates:
+        return run.edit(examples=_count(tokens / float(run.data.samples * run.data.span)))
     length = run.tokens_per_example or min(_DEFAULT_TOKENS_PER_EXAMPLE, run.context)
     examples = _count(tokens / (length * run.kind.sequences_per_example))
     return run.edit(examples=examples, tokens_per_example=length, **batch)

@@ -122,7 +122,8 @@ def _draw_data(resolved: ResolvedRun, visible: Collection[str]) -> None:
     run, field = resolved.run, data_field(resolved.run)
     names = {option: _DATA_FIELD_NAMES[option] for option in available_data_fields(run.kind)}
     if run.kind.generates:
-        names["steps"] = "Steps × prompts × samples"
+        names |= {"steps": "Steps × prompts × samples", "examples": "Prompts × samples × epochs"}
+        RUN.text("ppo_epochs", placeholder="1")
     select("Give tokens as", "amount", names, field, _convert_data_field)
     RUN.text("seq_len", placeholder=f"{run.context:,}, assumed")
     if not run.kind.generates and batch_field(run) not in visible:

@@ -74,7 +74,9 @@ def _model_and_data_sliders(run: Scenario) -> Sliders:
         return sliders | {"tokens": {"shown": run.total_tokens}}
     sliders[data_field(run)] = {}
     if run.examples:
-        sliders |= {"examples": {"label": f"{run.kind.example.capitalize()}s"}, "tokens_per_example": {}}
+        sliders["examples"] = {"label": f"{run.kind.example.capitalize()}s"}
+    if run.examples and not run.kind.generates:
+        sliders["tokens_per_example"] = {}
     if run.examples or run.dataset_tokens:
         sliders["passes"] = _value_or_assumed(run.passes, 1)
     if run.kind.generates:

@@ -152,7 +152,7 @@ def test_a_measured_step_is_carried_to_more_gpus_with_its_serial_part():
     ("changes", "named"),
     [
         ({"workload": "pretrain", "teacher": "70B"}, ("teacher", "pretrain")),
-        ({"workload": "pretrain", "method": "lora"}, ("lora", "pretrain")),
+        ({"workload": "sft", "ppo_epochs": 4}, ("ppo_epochs", "sft")),
         ({"workload": "sft", "samples_per_prompt": 8}, ("samples_per_prompt", "sft")),
         ({"workload": "distill"}, ("teacher", "distill")),
         ({"lora_rank": 8}, ("lora_rank", "full")),
@@ -295,3 +295,35 @@ def test_a_grid_equals_its_runs(run, varied):
         assert np.array([grid.likely.cost_usd, grid.high.wall_hours, grid.expected_memory_bytes, grid.fits])[
             :, row
         ] == approx([one.likely.cost_usd, one.high.wall_hours, one.expected_memory_bytes, float(one.fits)])
+
+
+def test_rl_by_epochs_costs_what_the_same_steps_cost():
+    by_epochs = GRPO.edit(examples=3200, passes=2)  # 3,200 prompts × 2 epochs / 64 a step = 100 steps
+    assert by_epochs.total_tokens == 3200 * 2 * 4 * (200 + 800)
+    assert estimate(by_epochs).likely.gpu_hours == approx(estimate(GRPO).likely.gpu_hours)
+    assert "on 3,200 prompts for 2 epochs" in estimate(by_epochs).sentence
+
+
+def test_each_ppo_epoch_repeats_the_training_and_nothing_else():
+    once, four_times = (estimate(GRPO.edit(workload="ppo", ppo_epochs=epochs)) for epochs in (1, 4))
+    tokens = 100 * 64 * 4 * 1000
+    assert once.flops == approx((4 * 2 + 2 * 6) * N * tokens)
+    assert four_times.flops == approx((4 * 2 + 4 * 2 * 6) * N * tokens)
+    assert four_times.phases[0].gpu_hours == approx(once.phases[0].gpu_hours, rel=0.01)
+    assert four_times.expected_memory["optimizer"] == once.expected_memory["optimizer"]
+
+
+def test_continued_pretraining_with_lora_skips_the_weights_gradients():
+    result = estimate(Scenario(workload="pretrain", method="lora", model="llama-2-7b", tokens=1e9, gpus=1))
+    assert result.flops == approx(4 * N * 1e9)
+    assert result.fits
+    assert result.subject == "Llama 2 7B with LoRA on 1B tokens"
+    assert "pretraining with adapters" in result.cautions[Caution.OUTSIDE_DATA]
+
+
+def test_a_length_from_characters_widens_the_range_until_one_is_typed():
+    known, estimated = estimate(SET), estimate(SET.edit(length_is_estimated=True))
+    assert estimated.likely == known.likely
+    assert estimated.low.cost_usd < known.low.cost_usd < known.high.cost_usd < estimated.high.cost_usd
+    assert Caution.LENGTH_ESTIMATED in estimated.cautions
+    assert estimate(estimated.run.edit(tokens_per_example=500)).high == known.high
