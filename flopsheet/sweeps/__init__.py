@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
-from costcore.base.errors import InputError
+import yaml
+
+from costcore.base.errors import InputError, quoted
 from flopsheet.files.questions import Question
 from flopsheet.files.text import decode, read_json
+from flopsheet.files.yaml_text import read_yaml
 from flopsheet.sweeps import hydra, sbatch, script, wandb
-from flopsheet.sweeps.parsed_sweep import ParsedSweep
-from flopsheet.sweeps.yaml_text import read_yaml
+from flopsheet.sweeps.parsed_sweep import ParsedSweep, ask_runs
 
 MAX_SWEEP_BYTES = 1_000_000
 
@@ -47,7 +49,21 @@ def _load_config(text: str, name: str) -> Any:
         return None
     if re.match(r'\s*\{\s*"', text):
         return read_json(text, name, MAX_SWEEP_BYTES)
-    return read_yaml(text, name)
+    return read_yaml(text, name, _check_single_sweep)
+
+
+def _check_single_sweep(document: yaml.Node, *others: yaml.Node) -> None:
+    if others:
+        raise ask_runs(f"A second YAML document starts on line {others[0].start_mark.line + 1}.")
+    if not isinstance(document, yaml.MappingNode):
+        return
+    seen = set()
+    for key, _ in document.value:
+        if key.value in seen:
+            raise ask_runs(
+                f"Line {key.start_mark.line + 1} sets {quoted(key.value)} again, so the file may contain two sweeps."
+            )
+        seen.add(key.value)
 
 
 def _read_format(text: str, config: Any, name: str) -> list[ParsedSweep]:

@@ -1,12 +1,12 @@
 """Safe YAML loading, with size limits that are checked before any value is built."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 
-from costcore.base.errors import InputError, quoted
-from flopsheet.sweeps.parsed_sweep import ask_runs
+from costcore.base.errors import InputError
 
 MAX_DEPTH = 40
 MAX_VALUES = 100_000
@@ -19,14 +19,14 @@ _Loader.add_implicit_resolver(
 )
 
 
-def read_yaml(text: str, name: str) -> Any:
-    """Return the data in a YAML file, or None if it is empty. Raise a Question if it may contain two sweeps."""
+def read_yaml(text: str, name: str, check: Callable[..., None]) -> Any:
+    """Return the data in a YAML file's first document, or None if it is empty. `check` gets each document's node."""
     try:
         _check_limits(text, name)
         documents = [node for node in yaml.compose_all(text, _Loader) if node.value]
         if not documents:
             return None
-        _check_single_sweep(*documents)
+        check(*documents)
         return _Loader("").construct_document(documents[0])
     except InputError:
         raise
@@ -37,20 +37,6 @@ def read_yaml(text: str, name: str) -> Any:
     except Exception:
         # A scalar's constructor raises whatever its conversion raises.
         raise InputError(f"{name} has a value or character that is not valid YAML.") from None
-
-
-def _check_single_sweep(document: yaml.Node, *others: yaml.Node) -> None:
-    if others:
-        raise ask_runs(f"A second YAML document starts on line {others[0].start_mark.line + 1}.")
-    if not isinstance(document, yaml.MappingNode):
-        return
-    seen = set()
-    for key, _ in document.value:
-        if key.value in seen:
-            raise ask_runs(
-                f"Line {key.start_mark.line + 1} sets {quoted(key.value)} again, so the file may contain two sweeps."
-            )
-        seen.add(key.value)
 
 
 def _check_limits(text: str, name: str) -> None:
