@@ -3,16 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
 
-from costcore.base.units import SECONDS_PER_UNIT
-from flopsheet.tracking.bar_frames import parse_frames
-from flopsheet.tracking.records import Facts, StepRecord
+from flopsheet.tracking import records
+from flopsheet.tracking.records import DECIMAL, Facts, StepRecord
 
-# Maps text that a line must contain to a regular expression whose named groups are facts. An empty group means 1.
+# Maps text that a line must contain to a regular expression whose named groups are facts.
 Patterns = Mapping[str, str]
 
-_WHOLE, _DECIMAL = r"\d[\d,]{0,16}", r"\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
+_WHOLE = r"\d[\d,]{0,16}"
+_STEP, _TOTAL = r"(?P<step>\d{1,12})", r"(?P<total>\d{1,12})"
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,8 @@ class LogFormat:
     id: str
     name: str
     markers: tuple[str, ...] = ()  # every line about a step contains one of these
-    parse_steps: Callable[[str, Facts], Iterator[StepRecord]] | None = None
+    step_pattern: str = ""  # matches a line about a step; `records.build_step` lists the names for its groups
+    build_steps: Callable[[Facts, Facts, str], Iterator[StepRecord]] = records.build_step
     banner: Patterns = field(default_factory=dict)  # lines that are printed at each launch
     messages: Patterns = field(default_factory=dict)  # lines that are printed at any time
     first_step: int = 1
@@ -35,119 +35,18 @@ def parse_facts(line: str, patterns: Patterns) -> Facts | None:
     for marker, pattern in patterns.items():
         match = marker in line and re.search(pattern, line)
         if match:
-            groups = match.groupdict().items()
-            facts = (facts or {}) | {
-                name: _to_number(text or "1") for name, text in groups if text is not None
-            }
+            facts = (facts or {}) | parse_groups(match)
     return facts
+
+
+def parse_groups(match: re.Match[str]) -> Facts:
+    """Return the number in each named group that matched. An empty group means 1."""
+    groups = match.groupdict().items()
+    return {name: _to_number(text or "1") for name, text in groups if text is not None}
 
 
 def _to_number(text: str) -> float:
     return float(text.replace(",", ""))
-
-
-def _find_number(pattern: str, line: str) -> float | None:
-    match = re.search(pattern, line)
-    return match and _to_number(match[1])
-
-
-_MEGATRON = re.compile(
-    rf"iteration +(\d{{1,12}}) */ *(\d{{1,12}}) *\|.{{0,200}}?per iteration \((m?s)\): *({_DECIMAL})[^|]{{0,20}}\|"
-)
-
-
-def _parse_megatron(line: str, facts: Facts) -> Iterator[StepRecord]:
-    match = _MEGATRON.search(line)
-    if match:
-        step, total, unit, duration = match.groups()
-        # A line that was cut off before its batch size keeps the previous one.
-        facts["batch"] = _find_number(r"global batch size: *(\d{1,9}) *\|", line) or facts.get("batch", 0)
-        yield StepRecord(
-            int(step),
-            float(Decimal(duration) * SECONDS_PER_UNIT[unit]),
-            total=int(total),
-            sequences=int(facts["batch"]) or None,
-            rate=_find_number(rf"tokens/s/GPU\): *({_DECIMAL})", line),
-        )
-
-
-_TORCHTITAN = re.compile(rf"(?<!validate )step: *(\d{{1,12}}) +loss:.{{0,200}}?[tw]ps: *({_WHOLE})(?![\d,])")
-
-
-def _parse_torchtitan(line: str, _facts: Facts) -> Iterator[StepRecord]:
-    match = _TORCHTITAN.search(line)
-    if match:
-        yield StepRecord(int(match[1]), rate=_to_number(match[2]))
-
-
-_NANOGPT = re.compile(rf"\biter (\d{{1,12}}): loss [^,]{{1,30}}, time ({_DECIMAL})ms")
-
-
-def _parse_nanogpt(line: str, facts: Facts) -> Iterator[StepRecord]:
-    match = _NANOGPT.search(line)
-    if match:
-        step = int(match[1])
-        yield StepRecord(step, float(match[2]) / 1000, is_steady=facts.get("evaluated") != step)
-
-
-_NANOCHAT = re.compile(rf"step (\d{{1,12}})(?:/(\d{{1,12}}))? \([\d.]+%\).{{0,200}}?dt: *({_DECIMAL})ms")
-
-
-def _parse_nanochat(line: str, facts: Facts) -> Iterator[StepRecord]:
-    match = _NANOCHAT.search(line)
-    if match:
-        seconds, tokens = float(match[3]) / 1000, None
-        # Versions that print neither bf16_mfu nor eta may leave gradient accumulation out of tok/sec.
-        if "step_tokens" not in facts and ("bf16_mfu" in line or "eta:" in line):
-            tokens = seconds * (_find_number(rf"tok/sec: *({_WHOLE})", line) or 0)
-        yield StepRecord(int(match[1]), seconds, total=int(match[2] or 0) or None, tokens=tokens)
-
-
-_VERL = re.compile(r"(?<![\w/])step:(\d{1,12}) - ")
-_VERL_VALUE = re.compile(
-    rf" - (?:timing(?:_s)?/|perf/|(?=total_num_tokens|Tokens/Sec/GPU))([\w/]+):(?:np\.\w+\()?({_DECIMAL})"
-)
-_VERL_PHASES = ("gen", "reward", "old_log_prob", "ref", "values", "adv", "update_critic", "update_actor")
-
-
-def _parse_verl(line: str, facts: Facts) -> Iterator[StepRecord]:
-    match = _VERL.search(line)
-    if not match:
-        return
-    values = {key: float(value) for key, value in _VERL_VALUE.findall(line)}
-    phase_seconds = sum(values.get(phase, 0) for phase in _VERL_PHASES)
-    seconds = printed_seconds = values.get("step", phase_seconds)
-    extras = [values.get("testing", 0), values.get("save_checkpoint", 0)]
-    # Only some versions include these in the step time. The sum of the phases shows whether this one does.
-    for extra in sorted(extras, reverse=True):
-        if seconds - phase_seconds > extra / 2 and seconds > extra:
-            seconds -= extra
-    if not seconds:
-        return
-    tokens, rate = values.get("total_num_tokens"), values.get("throughput", values.get("Tokens/Sec/GPU"))
-    if tokens and rate:
-        facts["gpus"] = round(tokens / (rate * printed_seconds))
-    rate = rate and rate * printed_seconds / seconds
-    yield StepRecord(int(match[1]), seconds, extra_seconds=sum(extras), tokens=tokens, rate=rate)
-
-
-_TORCHTUNE = re.compile(
-    rf"Step (\d{{1,12}}) \|.{{0,2000}}?tokens_per_second_per_gpu:(?:tensor\()?({_DECIMAL})"
-)
-_TORCHTUNE_TITLE = re.compile(r"\d\|(\d{1,12})\|Loss: [^|]*$")
-
-
-def _parse_torchtune(line: str, facts: Facts) -> Iterator[StepRecord]:
-    match = _TORCHTUNE.search(line)
-    if match:
-        yield StepRecord(int(match[1]), rate=float(match[2]))
-    for frame in parse_frames(line):
-        # The bar restarts with each epoch, and its title has the global step.
-        title = _TORCHTUNE_TITLE.search(frame.title.text)
-        if title:
-            facts["epoch_steps"] = frame.total
-            total = int(frame.total * facts.get("epochs", 0)) or None
-            yield StepRecord(int(title[1]), frame.seconds, is_steady=frame.step > 1, total=total)
 
 
 # Such as "num_epochs: 8", "MAX_EPOCH = 8" or "--epochs 8", but not "warmup_epochs: 2" or "epoch: 3".
@@ -176,7 +75,7 @@ BARS = LogFormat(
         "'loss':": r"'loss':(?=.{0,2000}?'(?:learning_rate|grad_norm|epoch': '?\d+\.))(?P<logs>)"
         r"(?:.{0,2000}?'(?:completion|objective/kl)(?P<generates>))?",
         "'eval_": r"'eval_\w*(?:loss|runtime)':(?P<evaluated>)",
-        "'train_loss':": rf"'train_runtime': '?(?P<runtime>{_DECIMAL})(?P<ended>)",
+        "'train_loss':": rf"'train_runtime': '?(?P<runtime>{DECIMAL})(?P<ended>)",
         "`Trainer.fit` stopped": r"stopped(?P<ended>)",
         **dict.fromkeys(("poch", "POCH"), _EPOCHS),
         " epochs": r"(?i)train\w*(?: \w+){0,3} for (?P<epochs>\d{1,6}) epochs",
@@ -197,7 +96,9 @@ FORMATS = {
             "megatron-lm",
             "Megatron-LM",
             ("elapsed time per iteration",),
-            _parse_megatron,
+            rf"iteration +{_STEP} */ *{_TOTAL} *\|.{{0,200}}?per iteration "
+            rf"\((?:ms\): *(?P<ms>{DECIMAL})|s\): *(?P<seconds>{DECIMAL}))[^|]{{0,20}}\|"
+            rf"(?=.*?global batch size: *(?P<batch>\d{{1,9}}) *\|)?(?:.*?tokens/s/GPU\): *(?P<rate>{DECIMAL}))?",
             banner={
                 " seq_length ....": r" seq_length \.+ (?P<seq_len>\d{1,9})",
                 " world_size ....": r" world_size \.+ (?P<gpus>\d{1,7})",
@@ -208,7 +109,7 @@ FORMATS = {
             "torchtitan",
             "torchtitan",
             ("memory:",),
-            _parse_torchtitan,
+            rf"step:(?<!validate step:) *{_STEP} +loss:.{{0,200}}?[tw]ps: *(?P<rate>{_WHOLE})(?![\d,])",
             banner={
                 "total steps ": rf"(?:global batch size (?P<sequences>{_WHOLE}).{{0,80}}"
                 rf"sequence length (?P<seq_len>{_WHOLE}).{{0,20}})?total steps (?P<total>{_WHOLE})",
@@ -220,7 +121,7 @@ FORMATS = {
             "nanogpt",
             "nanoGPT",
             (", time ",),
-            _parse_nanogpt,
+            rf"\biter {_STEP}: loss [^,]{{1,30}}, time (?P<ms>{DECIMAL})ms",
             banner={
                 "tokens per iteration will be": rf"will be: (?P<step_tokens>{_WHOLE})",
                 "max_iters": r"^[^#]{0,200}?\bmax_iters *= *(?P<total>\d(?:_?\d){0,11}) *(?:#|$)",
@@ -232,7 +133,9 @@ FORMATS = {
             "nanochat",
             "nanochat",
             ("| dt: ",),
-            _parse_nanochat,
+            rf"step {_STEP}(?:/{_TOTAL})? \([\d.]+%\).{{0,200}}?dt: *(?P<ms>{DECIMAL})ms"
+            # Versions that print neither bf16_mfu nor eta may leave gradient accumulation out of tok/sec.
+            rf"(?:.{{0,40}}?tok/sec: *(?P<global_rate>{_WHOLE}).{{0,200}}?(?:bf16_mfu|eta:))?",
             banner={
                 "Total batch size": rf"Total batch size:? (?P<step_tokens>{_WHOLE})",
                 "Distributed world size": r"world size: (?P<gpus>\d{1,7})",
@@ -244,7 +147,8 @@ FORMATS = {
             "verl",
             "verl",
             (" - timing",),
-            _parse_verl,
+            rf"(?<![\w/])step:{_STEP} - ",
+            records.build_verl_step,
             banner={
                 "Total training steps": r"Total training steps: (?P<total>\d{1,12})",
                 "Setting global step to": r"global step to (?P<resumed>\d{1,12})",
@@ -256,7 +160,8 @@ FORMATS = {
             "torchtune",
             "torchtune",
             ("tokens_per_second_per_gpu", "|Loss: "),
-            _parse_torchtune,
+            rf"Step {_STEP} \|.{{0,2000}}?tokens_per_second_per_gpu:(?:tensor\()?(?P<rate>{DECIMAL})|\|Loss: ",
+            records.build_torchtune_steps,
             banner={"epochs: ": r"(?:^|[:\]] ?)epochs: (?P<epochs>\d{1,6}) *$"},
         ),
         OTHER_BARS,

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from flopsheet.tracking.failures import STEPS_AFTER_SIGNAL, Failure
-from flopsheet.tracking.formats import LogFormat, parse_facts
-from flopsheet.tracking.records import StepRecord
+from flopsheet.tracking.formats import LogFormat, parse_facts, parse_groups
+from flopsheet.tracking.records import Facts, StepRecord
 from flopsheet.tracking.timeline import LAUNCH, Timeline
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d([.,]\d{1,6})?")
@@ -26,6 +26,7 @@ class LineParser(Timeline):
         self.step_lines: deque[int] = deque(maxlen=STEPS_AFTER_SIGNAL)  # of the latest steps
         self._seen: OrderedDict[int, None] = OrderedDict()  # hashes of recent lines
         self._last_text = ""
+        self._step_pattern = re.compile(log_format.step_pattern)
 
     @property
     def is_recognized(self) -> bool:
@@ -42,9 +43,9 @@ class LineParser(Timeline):
 
     def parse_line(self, line: str, line_number: int, may_be_cut: bool) -> None:
         """Read one line. A line that may be cut off counts only if it looks as complete as the last step's."""
-        has_marker = any(marker in line for marker in self.format.markers)
-        if has_marker and (not may_be_cut or self._looks_complete(line)):
-            self._parse_steps(line, line_number)
+        match = self._step_pattern.search(line)
+        if match and (not may_be_cut or self._looks_complete(line)):
+            self._add_steps(parse_groups(match), line, line_number)
         # Banners come second: a new launch may print one on the line that a killed launch left unfinished.
         if not may_be_cut:
             self.parse_banner(line, line_number)
@@ -61,9 +62,8 @@ class LineParser(Timeline):
         self.banner_line = line_number
         return True
 
-    def _parse_steps(self, line: str, line_number: int) -> None:
-        assert self.format.parse_steps
-        for record in self.format.parse_steps(line, self.facts):
+    def _add_steps(self, values: Facts, line: str, line_number: int) -> None:
+        for record in self.format.build_steps(values, self.facts, line):
             self.recognized_line, self._last_text = line_number, line
             # Lines repeat exactly in a file that was rotated with an overlap, or written twice.
             if hash(line) not in self._seen or LAUNCH in self.facts:

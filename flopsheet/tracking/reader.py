@@ -70,7 +70,7 @@ class LogReader:
         self.name = name[-300:]
         self._parsers = [
             BarParser(),
-            *(LineParser(log_format) for log_format in FORMATS.values() if log_format.parse_steps),
+            *(LineParser(log_format) for log_format in FORMATS.values() if log_format.step_pattern),
         ]
         self._failures: dict[Failure, int] = {}  # the last line number of each
         self._blocks: deque[bytes] = deque()  # not parsed yet, because they may be the end of the log

@@ -1,10 +1,25 @@
-"""What a log says about a training step."""
+"""Turns the numbers on a log's line into a record of a training step.
 
+Each `build_` function takes the line's `values`, the `facts` so far and the `line` itself. Most formats need only
+`build_step`. The others are for trainers whose step or step time must be calculated.
+"""
+
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+from flopsheet.tracking.bar_frames import parse_frames
 
 # What a log states outside its steps, by name: `total` steps, `gpus`, `step_tokens`, `sequences` per step, `seq_len`,
 # `params`, the step that it `resumed` from, and anything that a format's own parser needs.
 Facts = dict[str, float]
+
+DECIMAL = r"\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
+_VERL_VALUE = re.compile(
+    rf" - (?:timing(?:_s)?/|perf/|(?=total_num_tokens|Tokens/Sec/GPU))([\w/]+):(?:np\.\w+\()?({DECIMAL})"
+)
+_VERL_PHASES = ("gen", "reward", "old_log_prob", "ref", "values", "adv", "update_critic", "update_actor")
+_TORCHTUNE_TITLE = re.compile(r"\d\|(\d{1,12})\|Loss: [^|]*$")
 
 
 @dataclass(slots=True)
@@ -40,3 +55,57 @@ class StepRecord:
                 setattr(self, name, getattr(other, name))
         if other.elapsed is not None:
             self.elapsed = max(self.elapsed or 0, other.elapsed)
+
+
+def build_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRecord]:
+    """Yield the record of a line that states its `step`, and any of these.
+
+    - `total`: the steps in the run
+    - `seconds` or `ms`: the step time
+    - `rate` or `global_rate`: tokens per second, on each GPU or on all of them
+    - `batch`: the sequences in a step
+    """
+    step = int(values["step"])
+    record = StepRecord(step, values.get("seconds"), is_steady=facts.get("evaluated") != step)
+    if "ms" in values:
+        record.seconds = values["ms"] / 1000
+    if record.seconds and "step_tokens" not in facts:
+        record.tokens = record.seconds * values.get("global_rate", 0)
+    if "batch" in values:  # A line that was cut off before its batch size keeps the previous one.
+        facts["batch"] = values["batch"]
+    record.total = int(values.get("total", 0)) or None
+    record.sequences = int(facts.get("batch", 0)) or None
+    record.rate = values.get("rate")
+    yield record
+
+
+def build_verl_step(values: Facts, facts: Facts, line: str) -> Iterator[StepRecord]:
+    """Yield a step whose time leaves out validation and saving."""
+    metrics = {key: float(value) for key, value in _VERL_VALUE.findall(line)}
+    phase_seconds = sum(metrics.get(phase, 0) for phase in _VERL_PHASES)
+    seconds = printed_seconds = metrics.get("step", phase_seconds)
+    extras = [metrics.get("testing", 0), metrics.get("save_checkpoint", 0)]
+    # Only some versions include these in the step time. The sum of the phases shows whether this one does.
+    for extra in sorted(extras, reverse=True):
+        if seconds - phase_seconds > extra / 2 and seconds > extra:
+            seconds -= extra
+    if not seconds:
+        return
+    tokens, rate = metrics.get("total_num_tokens"), metrics.get("throughput", metrics.get("Tokens/Sec/GPU"))
+    if tokens and rate:
+        facts["gpus"] = round(tokens / (rate * printed_seconds))
+    rate = rate and rate * printed_seconds / seconds
+    yield StepRecord(int(values["step"]), seconds, extra_seconds=sum(extras), tokens=tokens, rate=rate)
+
+
+def build_torchtune_steps(values: Facts, facts: Facts, line: str) -> Iterator[StepRecord]:
+    """Yield the step of a line in the metrics file, or of each frame of the bar."""
+    if values:
+        yield from build_step(values, facts, line)
+    for frame in parse_frames(line):
+        # The bar restarts with each epoch, and its title has the global step.
+        title = _TORCHTUNE_TITLE.search(frame.title.text)
+        if title:
+            facts["epoch_steps"] = frame.total
+            total = int(frame.total * facts.get("epochs", 0)) or None
+            yield StepRecord(int(title[1]), frame.seconds, is_steady=frame.step > 1, total=total)
