@@ -69,7 +69,8 @@ class Stage:
         """Add a later step of the same launch."""
         steps = record.step - self.last.step
         skips_lines = steps > 2 * (self.interval or steps)
-        self.interval = min(steps, self.interval or steps)
+        if record.is_steady or not self.interval:  # Extra lines mark the start and end of an epoch.
+            self.interval = min(steps, self.interval or steps)
         gap = self._gap_seconds(record, steps)
         printed = record.seconds if record.is_steady else None
         if gap is None:
