@@ -9,18 +9,18 @@ from costcore.base.units import SECONDS_PER_UNIT
 
 Work = Literal["training", "epochs", "evaluation", "preparation", ""]
 
-_CLOCK = r"(?:\d{1,4} days?, )?(?:\d{1,6}:){1,2}\d\d"
+CLOCK = r"(?:\d{1,4} days?, )?(?:\d{1,6}:){1,2}\d\d"
 _TQDM = re.compile(
-    rf"(?<![\d.])(?P<step>\d{{1,12}})(?:/(?P<total>\d{{1,12}})|/\?|it)\s\[(?P<elapsed>{_CLOCK})"
-    rf"(?:<(?:(?P<left>{_CLOCK})|\?))?(?P<rest>(?:,[^\]]{{0,400}})?)\]"
+    rf"(?<![\d.])(?P<step>\d{{1,12}})(?:/(?P<total>\d{{1,12}})|/\?|it)\s\[(?P<elapsed>{CLOCK})"
+    rf"(?:<(?:(?P<left>{CLOCK})|\?))?(?P<rest>(?:,[^\]]{{0,400}})?)\]"
 )
 _RICH = re.compile(
-    rf"[━╸╺] +(?P<step>\d{{1,12}})/(?:(?P<total>\d{{1,12}})|-+) +(?P<elapsed>{_CLOCK}) • "
-    rf"(?:(?P<left>{_CLOCK})|[-:]+)(?P<rest>.{{0,400}})"
+    rf"[━╸╺] +(?P<step>\d{{1,12}})/(?:(?P<total>\d{{1,12}})|-+) +(?P<elapsed>{CLOCK}) • "
+    rf"(?:(?P<left>{CLOCK})|[-:]+)(?P<rest>.{{0,400}})"
 )
 _NOTEBOOK = re.compile(
-    rf"\[ *(?P<step>\d{{1,12}})/(?P<total>\d{{1,12}}) (?P<elapsed>{_CLOCK})"
-    rf"(?: < (?P<left>{_CLOCK}))?(?P<rest>(?:,[^\]]{{0,400}})?)\]"
+    rf"\[ *(?P<step>\d{{1,12}})/(?P<total>\d{{1,12}}) (?P<elapsed>{CLOCK})"
+    rf"(?: < (?P<left>{CLOCK}))?(?P<rest>(?:,[^\]]{{0,400}})?)\]"
 )
 _RATE = re.compile(
     r",?\s*(?P<rate>\d{1,12}\.\d+|\?)\s?(?:s/(?P<slow_unit>[A-Za-z]+)|(?P<unit>[A-Za-z ]+)/s\b)"
@@ -158,7 +158,7 @@ def _parse_title(raw: str) -> Title:
 
 def _build_frame(match: re.Match[str], raw_title: str) -> Frame:
     title, postfix, unit = _parse_title(raw_title), match["rest"], ""
-    step, total, elapsed = int(match["step"]), int(match["total"] or 0), _clock_seconds(match["elapsed"])
+    step, total, elapsed = int(match["step"]), int(match["total"] or 0), clock_seconds(match["elapsed"])
     rate = _RATE.match(postfix)
     printed_rate = 0.0
     if rate:
@@ -186,7 +186,7 @@ def _step_seconds(
 ) -> float | None:
     """Return the seconds per step from the printed rate or, if that is missing or coarse, from the clocks."""
     if steps_per_second < _COARSE_RATE:
-        seconds_left = _clock_seconds(left or "0")
+        seconds_left = clock_seconds(left or "0")
         if total > step and seconds_left >= _MIN_CLOCK_SECONDS:
             return seconds_left / (total - step)
         if step and elapsed >= _MIN_CLOCK_SECONDS:
@@ -196,7 +196,7 @@ def _step_seconds(
     return None
 
 
-def _clock_seconds(clock: str) -> int:
+def clock_seconds(clock: str) -> int:
     """Return the seconds in a clock such as 05:12 or "1 day, 20:26:40".
 
     This runs for every frame. pytimeparse makes a log of bars much slower to read, and rejects a garbled clock.

@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from costcore.base import units
 from flopsheet.tracking import records
+from flopsheet.tracking.bar_frames import CLOCK, clock_seconds
 from flopsheet.tracking.records import DECIMAL, Facts, StepRecord
 
 # Maps text that a line must contain to a regular expression whose named groups are facts.
 Patterns = Mapping[str, str]
 
 _WHOLE = r"\d[\d,]{0,16}"
+_BATCH_INDEX = r"\[ *(?P<step>\d{1,12})/(?P<size>\d{1,12})"
 _STEP, _TOTAL = r"(?P<step>\d{1,12})", r"(?P<total>\d{1,12})"
 
 
@@ -25,7 +28,9 @@ class LogFormat:
     build_steps: Callable[[Facts, Facts, str], Iterator[StepRecord]] = records.build_step
     banner: Patterns = field(default_factory=dict)  # lines that are printed at each launch
     messages: Patterns = field(default_factory=dict)  # lines that are printed at any time
+    epoch_markers: tuple[str, ...] = ()  # of messages that are needed to number the steps after them
     first_step: int = 1
+    is_fallback: bool = False  # a library prints it inside other trainers' logs, which say more
     generates: bool = False  # whether it is an RL trainer
 
 
@@ -46,6 +51,11 @@ def parse_groups(match: re.Match[str]) -> Facts:
 
 
 def _to_number(text: str) -> float:
+    """Return a number such as 1,024, or the seconds in a duration such as 1:30:00 or 1h 30m 0s."""
+    if ":" in text:
+        return clock_seconds(text)
+    if text[-1] == "s":
+        return round(3600 * units.parse(text, "hours"))
     return float(text.replace(",", ""))
 
 
@@ -163,6 +173,121 @@ FORMATS = {
             rf"Step {_STEP} \|.{{0,2000}}?tokens_per_second_per_gpu:(?:tensor\()?(?P<rate>{DECIMAL})|\|Loss: ",
             records.build_torchtune_steps,
             banner={"epochs: ": r"(?:^|[:\]] ?)epochs: (?P<epochs>\d{1,6}) *$"},
+        ),
+        LogFormat(
+            "llama-factory",
+            "LLaMA-Factory's trainer_log.jsonl",
+            ('"current_steps"',),
+            # Lines with no loss and no epoch count the batches of a prediction.
+            rf'"current_steps": ?{_STEP}, ?"total_steps": ?{_TOTAL},(?=.{{0,400}}"(?:loss|epoch)")'
+            rf'.{{0,400}}"elapsed_time": ?"(?P<elapsed>{CLOCK})"',
+        ),
+        LogFormat(
+            "ms-swift",
+            "ms-swift",
+            ("elapsed_time'", 'elapsed_time"'),
+            rf"(?:global_step/max_steps|iteration)['\"]: ?['\"]{_STEP}/{_TOTAL}['\"].{{0,400}}?"
+            r"elapsed_time['\"]: ?['\"](?P<elapsed>(?:\d{1,4}[dhm] ){0,3}\d\d?s)",
+        ),
+        LogFormat(
+            "nemo",
+            "NeMo 2",
+            ("train_step_timing in s:",),
+            # The iteration restarts with each epoch, and global_step does not.
+            rf"Training epoch \d+, iteration {_STEP}/(?P<last_step>\d{{1,12}}) "
+            r"(?=.{0,2000}?\| global_step: (?P<global_step>\d{1,12})(?![\d.]))?"
+            r"(?=.{0,2000}?\| global_batch_size: (?P<batch>\d{1,9}) \|)?"
+            rf".{{0,2000}}?train_step_timing in s: (?P<seconds>{DECIMAL})",
+            first_step=0,
+        ),
+        LogFormat(
+            "maxtext",
+            "MaxText",
+            ("completed step: ",),
+            rf"completed step: {_STEP}, seconds: (?P<seconds>{DECIMAL}),"
+            rf"(?:.{{0,100}}?Tokens/s/device: (?P<rate>{DECIMAL}),)?",
+            banner={
+                "Config param steps: ": rf"param steps: {_TOTAL}",
+                "from this run's directory": r"directory (?:latest )?step (?P<resumed>\d{1,12})",
+            },
+            first_step=0,
+        ),
+        LogFormat(
+            "llm.c",
+            "llm.c",
+            (" ms | ", " ms, "),
+            rf"step +{_STEP}/{_TOTAL}(?: \||:) (?:train )?loss .{{0,200}}?[ (](?P<ms>{DECIMAL}) ms(?: \||,)"
+            r"(?:.{0,40}? (?P<global_rate>\d{1,12}) tok/s)?",
+            banner={
+                " * num_processes=": r"seq_len T=(?P<seq_len>\d{1,9}) \* num_processes=(?P<gpus>\d{1,7}) "
+                r"and total_batch_size=(?P<step_tokens>\d{1,12})"
+            },
+        ),
+        LogFormat(
+            "modded-nanogpt",
+            "modded-nanogpt",
+            (" step_avg:",),
+            # Older versions reset their clock after warm-up, and print an average of nan until then.
+            rf"step:{_STEP}/{_TOTAL} .{{0,100}}?train_time:(?P<elapsed_ms>{DECIMAL})ms step_avg:\d",
+        ),
+        LogFormat(
+            "olmo-core",
+            "OLMo-core",
+            ("[step=",),
+            rf"\[step={_STEP}/(?:{_TOTAL}|\?+),epoch=",
+            banner={
+                "Training for ": rf"Training for (?P<total>{_WHOLE}) steps$",
+                "Will resume training": r"from step (?P<resumed>\d{1,12}), epoch",
+            },
+            messages={"device/TPS=": rf"throughput/device/TPS=(?P<rate>{_WHOLE}(?:\.\d+)?)$"},
+        ),
+        LogFormat(
+            "deepspeed",
+            "DeepSpeed",
+            ("RunningAvgSamplesPerSec=",),
+            rf"/global_step={_STEP}, RunningAvg",
+            banner={"DeepSpeed info: ": "info: version="},
+            # The timer counts from 0 after a resume. The engine's line, just before it, does not.
+            messages={", skipped=": r"\] step=(?P<global_step>\d{1,12}), skipped="},
+            is_fallback=True,
+        ),
+        LogFormat(
+            "litgpt",
+            "LitGPT",
+            ("| iter time: ",),
+            rf"iter (?P<iteration>\d{{1,12}}) step {_STEP} ?[|:].{{0,200}}?iter time: (?P<ms>{DECIMAL}) ms"
+            r"(?: \(step\)(?P<ends_step>))?",
+            records.build_litgpt_step,
+        ),
+        LogFormat(
+            "keras",
+            "Keras",
+            ("/step - ", " - ETA: ", "s - loss: "),
+            rf"(?<![\d/]){_STEP}/(?P<size>[1-9]\d{{0,11}}) (?:\[[=>.]+\] - (?:ETA: )?|━+ |- )"
+            rf"(?P<shown>{CLOCK}|\d{{1,9}}s)(?:(?: -)? (?P<ms>\d{{1,4}})ms/step)?.{{0,2000}}?loss: ",
+            records.build_keras_step,
+            messages={"Epoch ": r"Epoch (?P<epoch>\d{1,6})/(?P<epochs>\d{1,6})\s*$"},
+            epoch_markers=("Epoch ",),
+        ),
+        LogFormat(
+            "timm",
+            "timm",
+            ("%)] ",),
+            rf"Train: (?P<epoch>\d{{1,6}}) {_BATCH_INDEX} \( *\d+%\)\].{{0,200}}?Time: (?P<seconds>{DECIMAL})s",
+            records.build_epoch_step,
+            banner={"Scheduled epochs: ": r"Scheduled epochs: (?P<epochs>\d{1,6})"},
+            first_step=0,
+        ),
+        LogFormat(
+            "metric-logger",
+            "the MetricLogger of DINO, DeiT and torchvision",
+            (" eta: ", "\teta: "),
+            # DINOv2's header is "Training", and its one epoch is the whole run.
+            r"(?:Epoch: \[(?P<epoch>\d{1,6})(?:/(?P<epochs>\d{1,6}))?\]|Training(?P<whole_run>))\s+"
+            rf"{_BATCH_INDEX}\]\s+eta: .{{0,2000}}?\stime: (?P<seconds>{DECIMAL})\s(?P<averaged>)",
+            records.build_epoch_step,
+            banner={"Start training for ": r"Start training for (?P<epochs>\d{1,6}) epochs"},
+            first_step=0,
         ),
         OTHER_BARS,
     )

@@ -37,8 +37,10 @@ _HEAD_BYTES = 4096
 _LAST_LINES = 100
 _ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
 _LINE_END = re.compile(r"[\r\n]+")
+# One JSON object. ms-swift's logging.jsonl has these keys too, but on its last line.
 _STATE_FILE = re.compile(
-    rb'(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{.*"(?:log_history|best_metric|best_model_checkpoint|trial_params)"'
+    rb"(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{(?![^\n]*\n\{)"
+    rb'.*"(?:log_history|best_metric|best_model_checkpoint|trial_params)"'
 )
 _PREVIEW_CHARS = 2**17
 # A comment or a row of a dataset may quote a log.
@@ -185,9 +187,13 @@ class LogReader:
         self._line_count += len(lines)
 
     def _best_parser(self) -> LineParser | None:
-        """Return the parser that recognized a line last. Parsers that have found steps come first."""
+        """Return the parser that recognized a line last. Those that have found a trainer's steps come first."""
         candidates = [parser for parser in self._parsers if parser.has_steps or parser.is_recognized]
-        return max(candidates, key=lambda parser: (parser.has_steps, parser.recognized_line), default=None)
+        return max(
+            candidates,
+            key=lambda parser: (parser.has_steps, parser.is_main_trainer, parser.recognized_line),
+            default=None,
+        )
 
     def _find_fatal_failure(self, parser: LineParser | None) -> str:
         """Return the cause of the failure that ended the run, or "" if there is none."""

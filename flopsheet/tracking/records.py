@@ -14,11 +14,15 @@ from flopsheet.tracking.bar_frames import parse_frames
 # `params`, the step that it `resumed` from, and anything that a format's own parser needs.
 Facts = dict[str, float]
 
+UNKNOWN_YEAR = 1970  # of timestamps that have none
 DECIMAL = r"\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
 _VERL_VALUE = re.compile(
     rf" - (?:timing(?:_s)?/|perf/|(?=total_num_tokens|Tokens/Sec/GPU))([\w/]+):(?:np\.\w+\()?({DECIMAL})"
 )
 _VERL_PHASES = ("gen", "reward", "old_log_prob", "ref", "values", "adv", "update_critic", "update_actor")
+# Keras shows whole seconds, which are too coarse below this many.
+_KERAS_PRECISE_SECONDS = 20
+_METRIC_LOGGER_WINDOW = 20  # the steps that its time is averaged over
 _TORCHTUNE_TITLE = re.compile(r"\d\|(\d{1,12})\|Loss: [^|]*$")
 
 
@@ -60,23 +64,92 @@ class StepRecord:
 def build_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRecord]:
     """Yield the record of a line that states its `step`, and any of these.
 
-    - `total`: the steps in the run
+    - `global_step`: replaces a `step` that may restart. It may also come from an earlier line, as `rate` may.
+    - `total` or `last_step`: the steps in the run, or the last one's number if they count from 0
     - `seconds` or `ms`: the step time
+    - `elapsed` or `elapsed_ms`: the time since the launch
     - `rate` or `global_rate`: tokens per second, on each GPU or on all of them
     - `batch`: the sequences in a step
     """
-    step = int(values["step"])
-    record = StepRecord(step, values.get("seconds"), is_steady=facts.get("evaluated") != step)
-    if "ms" in values:
-        record.seconds = values["ms"] / 1000
-    if record.seconds and "step_tokens" not in facts:
-        record.tokens = record.seconds * values.get("global_rate", 0)
     if "batch" in values:  # A line that was cut off before its batch size keeps the previous one.
         facts["batch"] = values["batch"]
-    record.total = int(values.get("total", 0)) or None
-    record.sequences = int(facts.get("batch", 0)) or None
-    record.rate = values.get("rate")
+    known = facts | values
+    step = int(known.get("global_step", values["step"]))
+    record = StepRecord(
+        step,
+        values.get("seconds"),
+        is_steady=facts.get("evaluated") != step,
+        total=int(values.get("total", values.get("last_step", -1) + 1)) or None,
+        elapsed=values.get("elapsed"),
+        rate=known.get("rate"),
+        sequences=int(known.get("batch", 0)) or None,
+    )
+    if "ms" in values:
+        record.seconds = values["ms"] / 1000
+    if "elapsed_ms" in values:
+        record.elapsed, record.resolution = values["elapsed_ms"] / 1000, 0.001
+    if record.seconds and "step_tokens" not in facts:
+        record.tokens = record.seconds * values.get("global_rate", 0)
     yield record
+
+
+def build_epoch_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRecord]:
+    """Yield a step of a trainer that counts from 0 within each `epoch` of `size` steps."""
+    index, size = values["step"], values["size"]
+    facts["epoch_steps"] = size
+    epochs = values.get("whole_run") or values.get("epochs") or facts.get("epochs", 0)
+    # An epoch's first step starts the data loader, and its last may be a partial batch.
+    first_steady = min(_METRIC_LOGGER_WINDOW, size // 2) if "averaged" in values else 1
+    yield StepRecord(
+        int(values.get("epoch", 0) * size + index),
+        values["seconds"],
+        is_steady=first_steady <= index < size - 1,
+        total=int(epochs * size) or None,
+    )
+
+
+def build_keras_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRecord]:
+    """Yield a step whose clock runs across epochs. Only the bar that follows an "Epoch 2/40" line is training.
+
+    The `shown` time is what is left of the epoch, until its last line shows the whole epoch's, with validation.
+    """
+    step, size, shown = values["step"], values["size"], values["shown"]
+    is_last = step >= size
+    if "epoch" not in facts or not shown or (shown < _KERAS_PRECISE_SECONDS and not is_last):
+        return
+    epoch = facts["epoch"]
+    # Epochs that were not read took as long as the last that was. An earlier epoch is from a new launch.
+    unread_epochs = epoch - facts.get("timed_epoch", 0) - 1
+    if unread_epochs < -1:
+        facts["clock"] = facts["epoch_seconds"] = facts["timed_epoch"] = 0
+    elapsed = facts.get("clock", 0) + unread_epochs * facts.get("epoch_seconds", 0)
+    if is_last:
+        if shown < min(_KERAS_PRECISE_SECONDS, values.get("ms", 0)):
+            shown = size * values["ms"] / 1000
+        seconds = shown / size
+        elapsed += shown
+        facts.update(clock=elapsed, epoch_seconds=shown, timed_epoch=facts.pop("epoch"))
+        facts.pop("first_seconds", None)
+    else:
+        seconds = shown / (size - step)
+        if step == 1:  # It includes compilation, and later frames leave it out of their average.
+            facts["first_seconds"] = seconds
+        elapsed += facts.get("first_seconds", seconds) + (step - 1) * seconds
+    facts["epoch_steps"] = size
+    steps_done, total = int((epoch - 1) * size + step), int(facts["epochs"] * size)
+    yield StepRecord(steps_done, seconds, is_steady=step > 1 or is_last, total=total, elapsed=elapsed)
+
+
+def build_litgpt_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRecord]:
+    """Yield an optimizer step, at its last iteration. Its time is the mean of those logged, times their number."""
+    if values["iteration"] == facts.get("iteration"):  # Each node prints it.
+        return
+    facts["iteration"] = values["iteration"]
+    facts["logged_ms"] = facts.get("logged_ms", 0) + values["ms"]
+    facts["logged_iterations"] = facts.get("logged_iterations", 0) + 1
+    if "ends_step" in values and values["step"]:
+        iteration_seconds = facts.pop("logged_ms") / facts.pop("logged_iterations") / 1000
+        yield StepRecord(int(values["step"]), iteration_seconds * values["iteration"] / values["step"])
 
 
 def build_verl_step(values: Facts, facts: Facts, line: str) -> Iterator[StepRecord]:

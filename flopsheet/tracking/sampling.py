@@ -15,7 +15,7 @@ def sample_block(block: bytes, formats: Iterable[LogFormat], max_banners: int) -
     for log_format in formats:
         banners = [
             offset
-            for marker in log_format.banner
+            for marker in (*log_format.banner, *log_format.epoch_markers)
             for offset in _find_last(block, marker.encode(), max_banners)
         ]
         spans += [(offset, offset + _BYTES_AFTER_BANNER) for offset in banners]

@@ -14,7 +14,7 @@ from costcore.base.documents import Inputs
 from costcore.base.inputs import Choice, Text
 from costcore.formulas import Array
 from flopsheet.tracking.formats import FORMATS
-from flopsheet.tracking.records import StepRecord
+from flopsheet.tracking.records import UNKNOWN_YEAR, StepRecord
 from flopsheet.tracking.timeline import LAUNCH, STALL_FACTOR, Stage, Timeline
 
 Count = Annotated[int, Field(ge=0, le=10**18)]
@@ -150,8 +150,9 @@ def _measure_stage(stage: Stage, offset: int) -> dict[str, Any]:
     if not (step_times and stage.prints_step_times):
         # If only a clock times the steps, all time over the median is in `outside_share`.
         fields["skew"] = None
-    if last.timestamp:
-        fields["ends_at"] = datetime.fromtimestamp(int(last.timestamp), UTC).replace(tzinfo=None)
+    ends_at = datetime.fromtimestamp(int(last.timestamp or 0), UTC)
+    if ends_at.year != UNKNOWN_YEAR:
+        fields["ends_at"] = ends_at.replace(tzinfo=None)
     if tokens:
         fields["step_tokens"] = median(tokens)
     min_seconds = 0 if last.clock is None else _OUTSIDE_TICKS * last.resolution

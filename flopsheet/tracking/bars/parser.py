@@ -43,6 +43,11 @@ class BarParser(LineParser):
             bar.shows_training or bar.timeline.has_steps for bar in self.bars.values()
         )
 
+    @property
+    def is_main_trainer(self) -> bool:
+        """Whether a bar shows training or is still open."""
+        return any((bar.shows_training or bar.is_open) and not bar.is_auxiliary for bar in self.bars.values())
+
     def parse_line(self, line: str, line_number: int, may_be_cut: bool) -> None:
         """Read one line. A frame ends with its own bracket, so it counts even on a line that may be cut off."""
         frame = None

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from datetime import datetime, timedelta
 
 from costcore import Scenario
@@ -32,6 +33,13 @@ def to_forecast(content):
 
 def _stamp(clock):
     return f"{START + timedelta(seconds=clock):%F %T}"
+
+
+def _swift_time(clock):
+    minutes, seconds = divmod(round(clock), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    return re.sub("^(0[dhm] )+", "", f"{days}d {hours}h {minutes}m {seconds}s")
 
 
 def bar(step, total, clock, seconds, title=""):
@@ -76,6 +84,47 @@ LINES = {
         + bar(step, total // 2, clock, seconds, f"1|{step}|Loss: 1.5: ")
         + "\n"
     ),
+    "llama-factory": lambda step, seconds, clock, total: (
+        f'{{"current_steps": {step}, "total_steps": {total}, "loss": {clock % 7:.4f}, "lr": 0.0001, "epoch": 0.1, '
+        f'"percentage": 1.0, "elapsed_time": "{timedelta(seconds=int(clock))}", "remaining_time": "2:59:06"}}\n'
+    ),
+    "ms-swift": lambda step, seconds, clock, total: (
+        f"{{'loss': {clock % 7:.4f}, 'learning_rate': 1e-05, 'epoch': 0.02, 'global_step/max_steps': '{step}/{total}', "
+        f"'percentage': '2.08%', 'elapsed_time': '{_swift_time(clock)}', 'remaining_time': '3h 55m 0s'}}\n"
+    ),
+    "nemo": lambda step, seconds, clock, total: (
+        f"Training epoch {step // 70}, iteration {step % 70}/{total - 1} | lr: 0.0002 | global_batch_size: 64 | "
+        f"global_step: {step} | reduced_train_loss: {clock % 7:.3f} | train_step_timing in s: {seconds:.4g} | "
+        f"consumed_samples: {64 * step}\n"
+    ),
+    "maxtext": lambda step, seconds, clock, total: (
+        f"I{START + timedelta(seconds=clock):%m%d %T.%f} 1400 metric_logger.py:200] completed step: {step}, "
+        f"seconds: {seconds:.3f}, TFLOP/s/device: 300.000, Tokens/s/device: {8000 / seconds:.3f}, loss: 2.710\n"
+    ),
+    "llm.c": lambda step, seconds, clock, total: (
+        f"step {step:4}/{total} | loss {clock % 7:.6f} (+nanz)| norm 3.1000 (+nanz)| lr 1.00e-05 | "
+        f"{1000 * seconds:.2f} ms | 44.0% bf16 MFU | {64_000 / seconds:.0f} tok/s\n"
+    ),
+    "modded-nanogpt": lambda step, seconds, clock, total: (
+        f"step:{step}/{total} train_time:{1000 * clock:.0f}ms step_avg:{1000 * clock / step:.2f}ms\n"
+    ),
+    "olmo-core": lambda step, seconds, clock, total: (
+        f"{_stamp(clock)}.{int(clock % 1 * 1000):03}\tnode1:0\tolmo_core.train.callbacks.console_logger:70\tINFO\t"
+        f"[step={step}/{total},epoch=1,eta=19h59m]\n    throughput/device/TPS={8000 / seconds:,.0f}\n"
+    ),
+    "deepspeed": lambda step, seconds, clock, total: (
+        f"[{_stamp(clock)},{int(clock % 1 * 1000):03}] [INFO] [timer.py:260:stop] epoch=0/micro_step={4 * step}/"
+        f"global_step={step}, RunningAvgSamplesPerSec=8.8889, CurrSamplesPerSec={64 / seconds:.4f}, MemAllocated=2GB\n"
+    ),
+    # The iteration that ends a step takes longer, because it runs the optimizer.
+    "litgpt": lambda step, seconds, clock, total: (
+        f"Epoch 1 | iter {2 * step - 1} step {step - 1} | loss train: 2.684, val: n/a | iter time: {400 * seconds:.2f} ms\n"
+        f"Epoch 1 | iter {2 * step} step {step} | loss train: {clock % 7:.3f}, val: n/a | iter time: {600 * seconds:.2f} ms (step)\n"
+    ),
+    "timm": lambda step, seconds, clock, total: (
+        f"Train: {step // 200} [{step % 200:4}/200 ({step % 200 // 2:3}%)]  Loss: {clock % 7:.3f} (6.50)  "
+        f"Time: {seconds:.3f}s, 2133.33/s  (9.999s, 2133.33/s)  LR: 1.000e-04  Data: 0.010 (0.012)\n"
+    ),
 }
 BANNERS = {
     "hf-trainer-stdout": "  Total optimization steps = {total:,}\n",
@@ -85,13 +134,21 @@ BANNERS = {
     "nanochat": "Distributed world size: 8\nTotal batch size 64,000 => gradient accumulation steps: 2\n",
     "verl": "Total training steps: {total}\n",
     "torchtune": "epochs: 2\n",
+    "maxtext": "Config param steps: {total}\nConfig param warmup_steps: 5\n",
+    "llm.c": "batch_size B=8 * seq_len T=1000 * num_processes=8 and total_batch_size=64000\n",
+    "olmo-core": "Training for {total:,} steps\n",
+    "deepspeed": "[INFO] [logging.py:96:log_dist] [Rank 0] DeepSpeed info: version=0.14.0, git-hash=unknown\n",
+    "timm": "Scheduled epochs: {epochs}. LR stepped per epoch.\n",
 }
+# The formats whose clock starts with each launch, and those that never state their total steps.
+ELAPSED = ("hf-trainer-stdout", "llama-factory", "ms-swift", "modded-nanogpt")
+NO_TOTAL = ("deepspeed", "litgpt")
 
 
 def launch(name, times, first=1, total=1000, clock=0.0, banner=True, pauses=None):
     """`times` has each step's seconds. `pauses` has those spent before some steps, outside them."""
-    lines = [BANNERS[name].format(total=total)] if banner else []
-    clock = 0.0 if name == "hf-trainer-stdout" else clock
+    lines = [BANNERS.get(name, "").format(total=total, epochs=total // 200)] if banner else []
+    clock = 0.0 if name in ELAPSED else clock
     for step, seconds in enumerate(times, start=first):
         clock += seconds + (pauses or {}).get(step, 0)
         lines.append(LINES[name](step, seconds, clock, total))

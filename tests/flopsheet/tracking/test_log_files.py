@@ -12,11 +12,17 @@ from pytest import approx
 from costcore import InputError
 from flopsheet.tracking.formats import FORMATS
 from flopsheet.tracking.reader import LogReader, read_log
-from tests.flopsheet.tracking.logs import LINES, bar, launch, read, smoothed
+from tests.flopsheet.tracking.logs import ELAPSED, LINES, NO_TOTAL, bar, launch, read, smoothed
 from tests.samples import expected
 
 every_format = pytest.mark.parametrize("name", LINES)
 HF = "hf-trainer-stdout"
+NO_TOKENS = (*ELAPSED, *NO_TOTAL, "nemo", "timm")
+WITH_CLOCK = (HF, "megatron-lm", "torchtitan", "maxtext", "modded-nanogpt", "olmo-core")
+
+
+def flags_for(name, total=1000):
+    return f"--gpus 8 --total-steps {total}" if name in NO_TOTAL else "--gpus 8"
 
 
 @pytest.fixture
@@ -43,15 +49,16 @@ def test_a_real_log_gives_its_known_values(flopsheet, sample):
 
 
 def test_every_format_is_tried():
-    assert {*LINES, "hf-trainer-state", "progress-bar"} == FORMATS.keys()
+    # Keras and the MetricLogger do not time single steps. test_trainer_files.py has their cases.
+    assert {*LINES, "hf-trainer-state", "progress-bar", "keras", "metric-logger"} == FORMATS.keys()
 
 
 @every_format
 def test_warm_up_counts_toward_cost_but_not_speed(track, name):
-    output = track(launch(name, [60] + [4] * 99))
+    output = track(launch(name, [60] + [4] * 99), flags_for(name))
     assert (output["format"], output["last_step"], output["total_steps"]) == (name, 100, 1000)
     assert output["seconds_per_step"] == approx(4, rel=0.01)
-    assert output["tokens_per_second"] == (None if name == HF else approx(16_000, rel=0.01))
+    assert output["tokens_per_second"] == (None if name in NO_TOKENS else approx(16_000, rel=0.01))
     assert output["remaining_hours"] == approx(900 * 4 / 3600, rel=0.01)
     assert output["likely"]["cost_usd"] == approx((60 + 999 * 4) / 3600 * 8 * 2, rel=0.02)
     assert output["low"]["cost_usd"] < output["likely"]["cost_usd"] < output["high"]["cost_usd"]
@@ -67,7 +74,7 @@ def test_a_last_line_that_is_cut_anywhere_does_no_harm(name):
     for end in range(len(whole), len(longer) + 1):
         summary = read(longer[:end])
         assert summary.last_step in (3, 4)
-        assert summary.seconds_per_step == approx(4.25, rel=0.01 if name != HF else 0.06), longer[
+        assert summary.seconds_per_step == approx(4.25, rel=0.06 if name in ELAPSED else 0.01), longer[
             len(whole) : end
         ]
     assert read(longer.rstrip()).last_step == 4
@@ -111,7 +118,7 @@ def test_the_chunk_size_does_not_change_the_summary(name):
 @pytest.mark.parametrize("banner", [True, False])
 def test_a_resume_pays_for_lost_steps_and_not_for_the_wait(track, name, banner):
     text = launch(name, [4] * 130) + "\nKilled\n" + launch(name, [4] * 20, 101, clock=40_000, banner=banner)
-    output = track(text)
+    output = track(text, flags_for(name))
     assert (output["last_step"], output["restarts"], output["earlier_stages"]) == (120, 1, 0)
     assert output["seconds_per_step"] == approx(4, rel=0.01)
     assert output["likely"]["wall_hours"] == approx((1000 + 30) * 4 / 3600, rel=0.005)
@@ -120,7 +127,7 @@ def test_a_resume_pays_for_lost_steps_and_not_for_the_wait(track, name, banner):
 @every_format
 def test_the_last_of_several_stages_is_the_run(track, name):
     text = launch(name, [9] * 200, total=200) + "\n" + launch(name, [2] * 40, total=600, clock=2000)
-    output = track(text)
+    output = track(text, flags_for(name, 600))
     assert (output["last_step"], output["total_steps"], output["earlier_stages"]) == (40, 600, 1)
     assert output["likely"]["wall_hours"] == approx(600 * 2 / 3600, rel=0.01)
     assert any("1 earlier stage, which took" in note for note in output["notes"])
@@ -128,7 +135,7 @@ def test_the_last_of_several_stages_is_the_run(track, name):
 
 @every_format
 def test_a_lasting_slowdown_is_reported_and_forecast(track, name):
-    output = track(launch(name, [4] * 180 + [6] * 60))
+    output = track(launch(name, [4] * 180 + [6] * 60), flags_for(name))
     assert output["slowed_by"] == approx(1.5, rel=0.01)
     assert output["remaining_hours"] == approx(760 * 6 / 3600, rel=0.04)
     assert "since about step 1" in output["warnings"][0]
@@ -137,18 +144,18 @@ def test_a_lasting_slowdown_is_reported_and_forecast(track, name):
 @every_format
 def test_noise_and_a_hiccup_are_not_a_slowdown(track, name):
     rng = random.Random(3)
-    output = track(launch(name, [4 * rng.uniform(0.9, 1.1) for _ in range(240)] + [8] * 3))
+    output = track(launch(name, [4 * rng.uniform(0.9, 1.1) for _ in range(240)] + [8] * 3), flags_for(name))
     assert (output["slowed_by"], output["seconds_per_step"]) == (None, approx(4, rel=0.05))
 
 
-@pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
+@pytest.mark.parametrize("name", WITH_CLOCK)
 def test_time_outside_the_steps_is_reported_and_expected_again(track, name):
     output = track(launch(name, [4] * 401, pauses=dict.fromkeys(range(50, 401, 100), 100)))
     assert output["outside_share"] == approx(0.2, abs=0.005)
     assert output["remaining_hours"] == approx(599 * 5 / 3600, rel=0.01)
 
 
-@pytest.mark.parametrize("name", [HF, "megatron-lm", "torchtitan"])
+@pytest.mark.parametrize("name", WITH_CLOCK)
 def test_a_lone_pause_is_paid_for_once(track, name):
     output = track(launch(name, [4] * 201, pauses={100: 1800}))
     assert output["likely"]["wall_hours"] == approx(0.5 + 1000 * 4 / 3600, rel=0.01)
@@ -192,7 +199,7 @@ def test_torchtitans_batch_and_rate_give_its_gpus(track):
 def test_the_range_narrows_and_contains_the_end(track, name):
     rng = random.Random(7)
     times = [3 * rng.lognormvariate(0, 0.05) for _ in range(1000)]
-    output = [track(launch(name, times[:done])) for done in (10, 100, 500, 900)]
+    output = [track(launch(name, times[:done]), flags_for(name)) for done in (10, 100, 500, 900)]
     widths = [forecast["high"]["wall_hours"] - forecast["low"]["wall_hours"] for forecast in output]
     assert widths == sorted(widths, reverse=True)
     assert all(
