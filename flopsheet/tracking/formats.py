@@ -46,8 +46,7 @@ def parse_facts(line: str, patterns: Patterns) -> Facts | None:
 
 def parse_groups(match: re.Match[str]) -> Facts:
     """Return the number in each named group that matched. An empty group means 1."""
-    groups = match.groupdict().items()
-    return {name: _to_number(text or "1") for name, text in groups if text is not None}
+    return {name: _to_number(text or "1") for name, text in match.groupdict().items() if text is not None}
 
 
 def _to_number(text: str) -> float:
@@ -87,7 +86,7 @@ BARS = LogFormat(
         "'eval_": r"'eval_\w*(?:loss|runtime)':(?P<evaluated>)",
         "'train_loss':": rf"'train_runtime': '?(?P<runtime>{DECIMAL})(?P<ended>)",
         "`Trainer.fit` stopped": r"stopped(?P<ended>)",
-        **dict.fromkeys(("poch", "POCH"), _EPOCHS),
+        **dict.fromkeys(("pochs", "_epoch", "_Epoch", "POCH"), _EPOCHS),
         " epochs": r"(?i)train\w*(?: \w+){0,3} for (?P<epochs>\d{1,6}) epochs",
         "_steps": r"\bmax_(?:train_)?steps['\"]? ?[:= ] ?(?P<max_steps>[1-9]\d{0,11})",
         "optimization steps": r"total optimization steps[^:=]{0,30}[:=] ?(?P<max_steps>[1-9]\d{0,11})",
@@ -263,7 +262,7 @@ FORMATS = {
             "keras",
             "Keras",
             ("/step - ", " - ETA: ", "s - loss: "),
-            rf"(?<![\d/]){_STEP}/(?P<size>[1-9]\d{{0,11}}) (?:\[[=>.]+\] - (?:ETA: )?|━+ |- )"
+            rf"\b{_STEP}/(?P<size>[1-9]\d{{0,11}}) (?:\[[=>.]+\] - (?:ETA: )?|━+ |- )"
             rf"(?P<shown>{CLOCK}|\d{{1,9}}s)(?:(?: -)? (?P<ms>\d{{1,4}})ms/step)?.{{0,2000}}?loss: ",
             records.build_keras_step,
             messages={"Epoch ": r"Epoch (?P<epoch>\d{1,6})/(?P<epochs>\d{1,6})\s*$"},

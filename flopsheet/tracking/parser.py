@@ -55,9 +55,10 @@ class LineParser(Timeline):
         # Banners come second: a new launch may print one on the line that a killed launch left unfinished.
         if not may_be_cut:
             self.parse_banner(line, line_number)
-            facts = parse_facts(line, self.format.messages) or {}
-            self.facts |= facts
-            self.stage_facts |= facts
+            facts = parse_facts(line, self.format.messages)
+            if facts:
+                self.facts |= facts
+                self.stage_facts |= facts
 
     def parse_banner(self, line: str, line_number: int) -> bool:
         """Start a launch if the line is part of a banner, and return whether it is."""
@@ -93,7 +94,8 @@ class LineParser(Timeline):
 
 
 def _set_timestamp(record: StepRecord, line: str) -> None:
-    match = _TIMESTAMP.search(line, 0, 120)
+    # Most lines have too few colons for a time of day, and counting is much faster than searching.
+    match = line.count(":", 0, 120) > 1 and _TIMESTAMP.search(line, 0, 120)
     if match:
         with suppress(ValueError):
             year, month, day, time, fraction = match.groups()

@@ -31,12 +31,11 @@ MAX_STATE_BYTES = 100_000_000
 # Once this many bytes have been sampled, the log is full of banners, and only the last of each block is read.
 _MAX_SAMPLED_BYTES, _MAX_BANNERS = 4 * BLOCK_BYTES, 32
 # If no format is recognized by then, only the end of each block is read, so that a wrong file is rejected quickly.
-_MAX_SEARCHED_BYTES = 64 * BLOCK_BYTES
+_MAX_SEARCHED_BYTES = 32 * BLOCK_BYTES
 _HEAD_BYTES = 4096
 # In a log of unknown format, no step can show that the run continued. Only a failure this near the end counts.
 _LAST_LINES = 100
-_ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]+")
-_LINE_END = re.compile(r"[\r\n]+")
+_ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # One JSON object. ms-swift's logging.jsonl has these keys too, but on its last line.
 _STATE_FILE = re.compile(
     rb"(?s)(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{(?![^\n]*\n\{)"
@@ -172,8 +171,8 @@ class LogReader:
             self._parse(piece, parsers)
 
     def _parse(self, data: bytes, parsers: Sequence[LineParser], may_be_cut: bool = False) -> None:
-        text = _ESCAPE_CODE.sub("", data.decode(errors="replace"))
-        lines = _LINE_END.split(text)
+        text = _ESCAPE_CODE.sub("", data.decode(errors="replace").replace("\0", "").replace("\ufeff", ""))
+        lines = [line for line in text.splitlines() if line]
         crashes = set()
         for failure, index in find_failures(text, lines):
             self._failures[failure] = max(self._failures.get(failure, 0), self._line_count + index)

@@ -73,17 +73,11 @@ def build_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRecord]:
     """
     if "batch" in values:  # A line that was cut off before its batch size keeps the previous one.
         facts["batch"] = values["batch"]
-    known = facts | values
-    step = int(known.get("global_step", values["step"]))
-    record = StepRecord(
-        step,
-        values.get("seconds"),
-        is_steady=facts.get("evaluated") != step,
-        total=int(values.get("total", values.get("last_step", -1) + 1)) or None,
-        elapsed=values.get("elapsed"),
-        rate=known.get("rate"),
-        sequences=int(known.get("batch", 0)) or None,
-    )
+    step = int(values.get("global_step", facts.get("global_step", values["step"])))
+    record = StepRecord(step, values.get("seconds"), facts.get("evaluated") != step)
+    record.total = int(values.get("total", values.get("last_step", -1) + 1)) or None
+    record.sequences = int(facts.get("batch", 0)) or None
+    record.elapsed, record.rate = values.get("elapsed"), values.get("rate", facts.get("rate"))
     if "ms" in values:
         record.seconds = values["ms"] / 1000
     if "elapsed_ms" in values:

@@ -38,6 +38,7 @@ class Stage:
         self.silent_seconds = 0.0  # in gaps that are too long to be stalls
         self.prints_step_times = False  # False if only a clock times the steps
         self._recent_seconds: deque[float] = deque(maxlen=9)
+        self._usual_seconds = 0.0  # their median
 
     @property
     def rough_step_seconds(self) -> float | None:
@@ -46,10 +47,6 @@ class Stage:
         if not by_clock and self.first.step > 1 and self.first.is_steady:
             return self.first.seconds
         return by_clock
-
-    @property
-    def _usual_seconds(self) -> float:
-        return median(self._recent_seconds or [0.0])
 
     def restart(self, record: StepRecord) -> None:
         """Add the first step of another launch. The GPUs are assumed to be free between launches."""
@@ -79,6 +76,7 @@ class Stage:
         if record.measured_seconds:
             self._last_timed, self.prints_step_times = record, bool(printed)
             self._recent_seconds.append(record.measured_seconds)
+            self._usual_seconds = median(self._recent_seconds)
 
         per_step = self._usual_seconds
         if printed:
