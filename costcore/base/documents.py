@@ -50,6 +50,16 @@ class Inputs(BaseModel):
         return [name for name, field in fields if any(isinstance(item, Input) for item in field.metadata)]
 
     @classmethod
+    def read_field(cls, field: str, value: Any) -> Any:
+        """Return one value as the field declares it, or raise an InputError that names the field."""
+        if value is None or field not in cls.declared_fields():
+            return value
+        try:
+            return cls.declared(field).read(value)
+        except InputError as error:
+            raise InputError(str(error), field) from None
+
+    @classmethod
     def quantity(cls, field: str) -> Quantity:
         """Return the declaration of a numeric field."""
         declared = cls.declared(field)

@@ -1,7 +1,7 @@
 """The inputs that a training step's speed depends on, apart from the GPU count."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import field_validator
@@ -174,17 +174,22 @@ class Conditions(Inputs):
         str | None, Choice("Precision", "The number format of the matrix products.", PRECISIONS)
     ] = None
 
-    def edit(self, /, **changes: Any) -> Self:
-        """Return a changed copy. A new value clears the fields that say the same thing another way."""
-        stated = {field for field, value in changes.items() if value is not None}
-        implied = {
-            field: None
-            for ways in self.rivals
+    @classmethod
+    def rivals_of(cls, stated: Collection[str]) -> list[str]:
+        """Return the fields that say in another way what these fields say."""
+        return [
+            field
+            for ways in cls.rivals
             if any(way[0] in stated for way in ways)
             for way in ways
             for field in way
             if not any(field in kept and kept[0] in stated for kept in ways)
-        }
+        ]
+
+    def edit(self, /, **changes: Any) -> Self:
+        """Return a changed copy. A new value clears the fields that say the same thing another way."""
+        stated = {field for field, value in changes.items() if value is not None}
+        implied = dict.fromkeys(self.rivals_of(stated))
         if changes.get("method") == "full":
             implied["lora_rank"] = None
         if changes.get("gpu", self.gpu) != self.gpu:

@@ -8,7 +8,7 @@ from costcore.base.display import chance, duration
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.search import Search
 from flopsheet.advice.capacity import capacity_steps, describe_choice
-from flopsheet.cli.options import Answer, Parser, calculation_lines, given_values, read_input
+from flopsheet.cli.options import Answer, Parser, calculation_lines, given_values
 
 _FIELDS = Capacity.declared_fields()
 
@@ -40,7 +40,7 @@ def answer(args: argparse.Namespace) -> Answer:
         lines.append("At this price, spot is never cheaper.")
     deadline = None
     if args.deadline is not None:
-        deadline = read_input(Search, "deadline", args.deadline)
+        deadline = Search.read_field("deadline", args.deadline)
         on_time = chance(float(choice.spot.chance_done_by(deadline)))
         lines.append(f"The chance that spot finishes within {duration(deadline)} is {on_time}.")
     fields: dict[str, Any] = {

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.cli.options import Answer, Parser, format_columns, read_input
+from flopsheet.cli.options import Answer, Parser, format_columns
 from flopsheet.ledger.balances import TABLE_HEADER, Balance
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import PROJECT, LumpSum, parse_allocation
@@ -71,7 +71,7 @@ def _set_ceiling(
 def _budget(ledger: Ledger, args: argparse.Namespace) -> Answer:
     usd = None
     if args.ceiling.lower() != "none":
-        usd = read_input(AppState, "budget", args.ceiling)
+        usd = AppState.read_field("budget", args.ceiling)
     from_month, lines = _set_ceiling(ledger, PROJECT.read(args.project), FundUnit.USD, usd, args.month)
     return Answer(lines, {"project": args.project, "ceiling_usd": usd, "from_month": from_month})
 

@@ -115,14 +115,6 @@ def given_values(args: argparse.Namespace, fields: Iterable[str]) -> dict[str, A
     return {name: getattr(args, name) for name in fields if getattr(args, name, None) is not None}
 
 
-def read_input(model: type[Inputs], name: str, text: object) -> Any:
-    """Return one flag's value, parsed and validated as the model declares it."""
-    try:
-        return model.declared(name).read(text)
-    except InputError as error:
-        raise InputError(str(error), name) from None
-
-
 def parse_name_value_pairs(pairs: Iterable[str], flag: str, example: str) -> list[tuple[str, str]]:
     """Return the name and value in each use of a repeatable NAME=VALUE flag."""
     values = []

@@ -19,7 +19,6 @@ from flopsheet.cli.options import (
     calculation_lines,
     given_values,
     parse_name_value_pairs,
-    read_input,
 )
 from flopsheet.cli.run_options import add_run_options, run_from_args
 from flopsheet.files.text import read_file
@@ -137,4 +136,4 @@ def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...])
         raise InputError(
             "A budget is required, such as $5,000. Or give a --project that has a ceiling.", "budget"
         )
-    return read_input(AppState, "budget", budget), read_input(AppState, "spent", spent)
+    return AppState.read_field("budget", budget), AppState.read_field("spent", spent)
