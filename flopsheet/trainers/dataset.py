@@ -11,7 +11,7 @@ import numpy as np
 
 from costcore.base.errors import InputError
 from flopsheet.trainers.dataset_rows import sample_rows
-from flopsheet.trainers.examples import count_tokens, read_example
+from flopsheet.trainers.examples import count_sequence, count_tokens, read_example
 
 # In UTF-8. SmolLM2's tokenizer gives 3.6 to 4.6 on English prose, 3.7 on Python, and about 2 on math and Chinese.
 BYTES_PER_TOKEN = 3.8
@@ -92,8 +92,7 @@ def read_dataset(
         except InputError as error:
             raise InputError(f"{name}, {place}: {error}") from None
         prompt = start_tokens + count_tokens(example.prompt, count)
-        # Each sequence ends with an EOS token.
-        whole = [start_tokens + count_tokens(example.prompt + reply, count) + 1 for reply in example.replies]
+        whole = [start_tokens + count_sequence(example.prompt + reply, count) for reply in example.replies]
         forms.append(example.form)
         sample.append((round(prompt), round(whole[0]), round(whole[-1])))
     if progress:

@@ -75,13 +75,18 @@ def count_tokens(parts: Parts, count: Callable[[str], float]) -> float:
     return count(plain) + sum(count(text) + TEMPLATE_TOKENS_PER_MESSAGE for text in messages)
 
 
+def count_sequence(parts: Parts, count: Callable[[str], float]) -> float:
+    """Return the tokens in a whole sequence. It ends with EOS, which a chat template already includes."""
+    ends_with_message = bool(parts) and isinstance(parts[-1], dict)
+    return count_tokens(parts, count) + (not ends_with_message)
+
+
 def _parts(cells: dict[str, Any], columns: tuple[str, ...]) -> Parts:
     """Return the text or the messages in the first of these columns that the row has."""
     column = next((column for column in columns if column in cells), None)
     if column is None:
         return []
     value = cells[column]
-    problem = f"{quoted(column)} is not text, or a list of messages with role and content."
     if column in _CHAT and isinstance(value, str):
         value = _parse(value, f"{quoted(column)} is not a list of messages in JSON.")
     if isinstance(value, dict):
@@ -89,7 +94,7 @@ def _parts(cells: dict[str, Any], columns: tuple[str, ...]) -> Parts:
     if not isinstance(value, list):
         return [str(value)]
     if not all(isinstance(item, dict) and item.keys() & {"content", "value", "tool_calls"} for item in value):
-        raise InputError(problem)
+        raise InputError(f"{quoted(column)} is not text, or a list of messages with role and content.")
     return value
 
 

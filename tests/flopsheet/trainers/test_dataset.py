@@ -88,7 +88,7 @@ def test_every_format_gives_the_same_dataset(read, write):
     assert read(write(rows)) == Dataset("data", 2, "instruction", True, ((4, 8, 8), (4, 6, 6)))
 
 
-# A message has 5 more tokens for the template, and a sequence has 1 more for EOS.
+# A message has 5 more tokens for the template, and plain strings have 1 more for EOS.
 @pytest.mark.parametrize("write", [as_jsonl, as_parquet])
 @pytest.mark.parametrize(
     ("row", "form", "prompt", "whole"),
@@ -99,38 +99,38 @@ def test_every_format_gives_the_same_dataset(read, write):
         ({"instruction": words(3), "input": None, "output": words(4)}, "instruction", 3, 8),
         ({"system_prompt": words(2), "question": words(3), "response": words(4)}, "instruction", 5, 10),
         ({"question": words(3), "answer": 42}, "instruction", 3, 5),
-        ({"prompt": [user(3)], "completion": [assistant(4)]}, "instruction", 8, 18),
-        ({"messages": [user(3), assistant(4)], "prompt": words(3)}, "chat", 8, 18),
-        ({"messages": json.dumps([user(3), assistant(4)])}, "chat", 8, 18),
-        ({"messages": [user(3)]}, "chat", 8, 9),
+        ({"prompt": [user(3)], "completion": [assistant(4)]}, "instruction", 8, 17),
+        ({"messages": [user(3), assistant(4)], "prompt": words(3)}, "chat", 8, 17),
+        ({"messages": json.dumps([user(3), assistant(4)])}, "chat", 8, 17),
+        ({"messages": [user(3)]}, "chat", 8, 8),
         (
             {"conversations": [{"from": "human", "value": "a b"}, {"from": "gpt", "value": "c"}]},
             "chat",
             7,
-            14,
+            13,
         ),
         (
             {"messages": [{"role": "user", "content": [{"type": "text", "text": "a b"}, {"type": "image"}]}]},
             "chat",
             7,
-            8,
+            7,
         ),
-        ({"messages": [user(3), {"role": "assistant", "tool_calls": ["search"]}]}, "chat", 8, 15),
+        ({"messages": [user(3), {"role": "assistant", "tool_calls": ["search"]}]}, "chat", 8, 14),
         ({"prompt": words(3), "chosen": words(6), "rejected": words(2)}, "preference", 3, 8),
         ({"chosen": words(6), "rejected": words(2)}, "preference", 0, 5),
-        ({"prompt": [user(3)], "chosen": [assistant(6)], "rejected": [assistant(2)]}, "preference", 8, 18),
-        ({"conversations": [user(3)], "chosen": assistant(6), "rejected": assistant(2)}, "preference", 8, 18),
+        ({"prompt": [user(3)], "chosen": [assistant(6)], "rejected": [assistant(2)]}, "preference", 8, 17),
+        ({"conversations": [user(3)], "chosen": assistant(6), "rejected": assistant(2)}, "preference", 8, 17),
         (
             {"prompt": words(3), "chosen": [user(3), assistant(6)], "rejected": [user(3), assistant(2)]},
             "preference",
             8,
-            18,
+            17,
         ),
         (
             {"prompt": [user(3)], "data_source": "gsm8k", "reward_model": {"ground_truth": "4"}},
             "prompts",
             8,
-            9,
+            8,
         ),
     ],
 )
