@@ -17,12 +17,15 @@ from flopsheet.files.text import is_parquet
 SAMPLE_ROWS = 4_000
 SAMPLE_BYTES = 32_000_000  # A file of very long documents gets a smaller sample.
 _BLOCK_BYTES = 1 << 18
-_CSV_BLOCK_BYTES = 1 << 21  # A row must fit in one block.
+_CSV_BLOCK_BYTES = 1 << 23
+# Arrow parses a block in pieces of this size, and is about three times as fast after the first.
+_MAX_CSV_ROW_BYTES = 1 << 20
+_MAX_HEADER_BYTES = 100_000
 _BATCH_ROWS = 500
 # The fractional parts of its multiples are spread evenly and have no period, so sorted rows do not bias the sample.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
-# Each batch has its rows' numbers, and the rows as a list or an Arrow batch.
+# Each batch has its rows' numbers, and the rows as a list or an Arrow table.
 _Batches = Iterator[tuple[Sequence[int], Any]]
 
 
@@ -43,11 +46,8 @@ def sample_rows(
         ranks -= np.floor(ranks)
         count += len(rows)
         share = min(share, SAMPLE_ROWS / max(count, 1))
-        chosen = np.flatnonzero(ranks < share)
-        if isinstance(rows, list):
-            picked = [rows[index] for index in chosen]
-        else:
-            picked = rows.take(chosen).to_pylist()
+        chosen = np.flatnonzero(ranks < share).tolist()
+        picked = _pick(rows, chosen, name)
         sample += [(ranks[index], numbers[index], row) for index, row in zip(chosen, picked, strict=True)]
         if len(sample) > 2 * SAMPLE_ROWS:
             sample = [entry for entry in sample if entry[0] < share]
@@ -59,25 +59,35 @@ def sample_rows(
     return count, {f"{unit} {number}": row for rank, number, row in sample if rank < share}
 
 
+def _pick(rows: Any, indices: list[int], name: str) -> list[Any]:
+    """Return the rows of a batch at these indices."""
+    if isinstance(rows, list) or not indices:
+        return [rows[index] for index in indices]
+    try:
+        return list(rows.take(indices).to_pylist())
+    except (ValueError, OverflowError):
+        raise InputError(f"{name} is damaged, or has text that is not UTF-8.") from None
+
+
 def _open_batches(file: BinaryIO, name: str) -> tuple[str, _Batches]:
     """Return what the file's rows are called, and its batches. The first bytes tell the format."""
     file.seek(0)
     head = file.read(_BLOCK_BYTES)
     file.seek(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
-    head = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    head = head.removeprefix(codecs.BOM_UTF8).lstrip(b" \r\n")
     if not head:
         raise InputError(f"{name} is empty.")
     if is_parquet(head):
-        return "row", _table_batches(file, name, None)
+        return "row", _parquet_batches(file, name)
     if is_compressed(head):
         raise InputError(f"{name} is an archive or a workbook. Unpack it, or save it as CSV.")
-    if b"\0" in head[:100]:
+    if b"\0" in head[:8]:
         raise InputError(f"{name} is not JSONL, JSON, CSV or Parquet. If it is text, save it as UTF-8.")
     if re.match(rb"\[|\{\s*\n", head):
         return "example", _json_batches(file, name, "item" if head.startswith(b"[") else "")
     if head.startswith(b"{"):
         return "line", _line_batches(file)
-    return "row", _table_batches(file, name, head.splitlines()[0].decode(errors="replace"))
+    return "row", _csv_batches(file, name, head[:_MAX_HEADER_BYTES].splitlines()[0])
 
 
 def _line_batches(file: BinaryIO) -> _Batches:
@@ -110,29 +120,63 @@ def _json_batches(file: BinaryIO, name: str, prefix: str) -> _Batches:
         first += len(rows)
 
 
-def _table_batches(file: BinaryIO, name: str, header: str | None) -> _Batches:
-    """Yield the rows of CSV with this header line, or of Parquet if there is none."""
+def _csv_batches(file: BinaryIO, name: str, header: bytes) -> _Batches:
+    """Yield the rows below this header line."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
+
+    titles = header.decode(errors="replace")
+    separator = max(",;\t|", key=titles.count)
+    text_types = dict.fromkeys(next(csv.reader([titles], delimiter=separator)), pa.string())
+    first = 2
+    # Arrow's own streaming reader reads ahead on a thread, which can abort the process after an error.
+    while block := _read_whole_rows(file):
+        if first > 2:
+            block = header + b"\n" + block
+        try:
+            rows = arrow_csv.read_csv(
+                pa.BufferReader(block),
+                arrow_csv.ReadOptions(block_size=_MAX_CSV_ROW_BYTES, use_threads=False),
+                arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+                arrow_csv.ConvertOptions(column_types=text_types),
+            )
+        except pa.ArrowException as error:
+            raise _csv_error(name, error, first) from None
+        yield range(first, first + len(rows)), rows
+        first += len(rows)
+
+
+def _read_whole_rows(file: BinaryIO) -> bytes:
+    """Return the next block of CSV, which ends at a line break outside quotes."""
+    lines = [file.read(_CSV_BLOCK_BYTES) + file.readline()]
+    quotes = np.count_nonzero(np.frombuffer(lines[0], np.uint8) == ord('"'))  # quicker than bytes.count
+    # A stray quote is never closed, so the search has a limit.
+    limit = file.tell() + _MAX_CSV_ROW_BYTES
+    while quotes % 2 and lines[-1] and file.tell() < limit:
+        lines.append(file.readline())
+        quotes += lines[-1].count(b'"')
+    return b"".join(lines)
+
+
+def _csv_error(name: str, error: Exception, first: int) -> InputError:
+    """Return Arrow's error, with its row counted from the start of the file. The block starts at row `first`."""
+    if "straddl" in str(error):
+        return InputError(
+            f"{name} has a row of over 1 MB, or a quote that is never closed. Save it as JSONL."
+        )
+    reason = re.sub(r"Row #(\d+)", lambda row: f"row {int(row[1]) + first - 2}", str(error), count=1)
+    return InputError(f"{name} is not JSONL, JSON or Parquet, and cannot be read as CSV: {reason:.150}")
+
+
+def _parquet_batches(file: BinaryIO, name: str) -> _Batches:
+    import pyarrow as pa
     from pyarrow import parquet
 
+    first = 1
     try:
-        if header is None:
-            first = 1
-            table = parquet.ParquetFile(file, buffer_size=_BLOCK_BYTES, pre_buffer=False)
-            batches = table.iter_batches(_BATCH_ROWS, use_threads=False)
-        else:
-            first = 2
-            separator = max(",;\t|", key=header.count)
-            columns = next(csv.reader([header], delimiter=separator))
-            batches = arrow_csv.open_csv(
-                file,
-                arrow_csv.ReadOptions(block_size=_CSV_BLOCK_BYTES, use_threads=False),
-                arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
-            )
-        for batch in batches:
-            yield range(first, first + len(batch)), batch
-            first += len(batch)
-    except (pa.ArrowException, OSError, UnicodeError, csv.Error) as error:
-        raise InputError(f"{name} cannot be read as JSONL, JSON, CSV or Parquet: {error!s:.150}") from None
+        table = parquet.ParquetFile(file, buffer_size=_BLOCK_BYTES, pre_buffer=False)
+        for rows in table.iter_batches(_BATCH_ROWS, use_threads=False):
+            yield range(first, first + len(rows)), rows
+            first += len(rows)
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise InputError(f"{name} is damaged or incomplete Parquet.") from None

@@ -190,6 +190,15 @@ def test_a_large_file_is_counted_exactly_and_sampled_evenly(read, write, length_
     assert (fractions, fractions[-1]) == (sorted(fractions), 1)
 
 
+@pytest.mark.parametrize("row", [b'0,"a\n""b""\nc"\n', b'0,a 5" disk\n'], ids=["line breaks", "stray quote"])
+def test_csv_is_read_in_blocks_of_whole_rows(read, monkeypatch, row):
+    monkeypatch.setattr(dataset_rows, "_CSV_BLOCK_BYTES", 100)
+    content = b",text\n" + row * 101
+    assert read(content).sample == ((0, 4, 4),) * 101
+    with pytest.raises(InputError, match="row 103: Expected 2 columns"):
+        read(content + b"0,a,b\n")
+
+
 def test_long_documents_are_not_all_kept_in_memory(monkeypatch):
     monkeypatch.setattr(dataset_rows, "SAMPLE_BYTES", 500_000)
     file = io.BytesIO(as_jsonl([{"text": words(4000)}] * 1000))
@@ -223,9 +232,11 @@ def test_an_upload_can_be_read_again(write):
         (b'{"text": {"0": "a", "1": "b"}}', "'text' is not text"),
         (b'{"messages": ["a", "b"]}', "'messages' is not text, or a list of messages"),
         (b"messages\nhello\n", "row 2: 'messages' is not a list of messages"),
-        (b"prompt,completion\na,b\nc,d,e\n", "Row #3: Expected 2 columns"),
+        (b"prompt,completion\na,b\nc,d,e\n", "row 3: Expected 2 columns"),
+        (b"text,caf\xe9\na,b\n", "not UTF-8"),
+        (b"text\na\n" + b"a" * 3_000_000 + b"\n", "a row of over 1 MB"),
         (b"Once upon a time\nthere was a file\n", "fit no known form"),
-        (as_parquet([{"text": "a"}])[:-20], "cannot be read as"),
+        (as_parquet([{"text": "a"}])[:-20], "damaged or incomplete"),
         (gzip.compress(b'{"text": "a"}'), "Unpack it"),
         ('{"text": "a"}'.encode("utf-16"), "save it as UTF-8"),
     ],
