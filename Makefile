@@ -50,12 +50,13 @@ animation: .venv/.dev
 calibrate: .venv/.app
 	$(BIN)/python -m flopsheet.calibration $(ARGS)
 
-# A real trainer for the tests and benchmarks of Track, in an environment of its own.
+# Real trainers for the tests and benchmarks, in an environment of their own.
 trainer: .venv/trainer/.ready
 
-.venv/trainer/.ready: | .venv/.app
+.venv/trainer/.ready: Makefile | .venv/.app
 	$(PYTHON) -m venv .venv/trainer
-	.venv/trainer/bin/python -m pip install --quiet --disable-pip-version-check torch==2.13.0 transformers==5.27.1 accelerate==1.16.0
+	.venv/trainer/bin/python -m pip install --quiet --disable-pip-version-check torch==2.13.0 transformers==5.27.1 accelerate==1.16.0 \
+		trl==1.21.0 datasets==5.2.0
 	touch $@
 
 .venv/node_modules/axe-core: | .venv/.app
