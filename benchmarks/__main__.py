@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import core, inbox, ledger, logs, nightly, pages, visitors
+from benchmarks import core, datasets, inbox, ledger, logs, nightly, pages, visitors
 
 GROUPS = {
     "sliders": pages.sliders,
@@ -17,6 +17,7 @@ GROUPS = {
     "nightly": nightly.sizes,
     "inbox": inbox.opening,
     "logs": logs.reading,
+    "datasets": datasets.counting,
     "forecast": logs.early_forecast,
     "growth": core.growth,
 }
