@@ -178,8 +178,8 @@ FORMATS = {
             "LLaMA-Factory's trainer_log.jsonl",
             ('"current_steps"',),
             # Lines with no loss and no epoch count the batches of a prediction.
-            rf'"current_steps": ?{_STEP}, ?"total_steps": ?{_TOTAL},(?=.{{0,400}}"(?:loss|epoch)")'
-            rf'.{{0,400}}"elapsed_time": ?"(?P<elapsed>{CLOCK})"',
+            rf'\{{(?=.{{0,400}}"current_steps": ?{_STEP}\b)(?=.{{0,400}}"total_steps": ?{_TOTAL}\b)'
+            rf'(?=.{{0,400}}"(?:loss|epoch)").{{0,400}}"elapsed_time": ?"(?P<elapsed>{CLOCK})"',
         ),
         LogFormat(
             "ms-swift",
@@ -235,10 +235,10 @@ FORMATS = {
             ("[step=",),
             rf"\[step={_STEP}/(?:{_TOTAL}|\?+),epoch=",
             banner={
-                "Training for ": rf"Training for (?P<total>{_WHOLE}) steps$",
+                "Training for ": rf"Training for (?P<total>{_WHOLE}) steps\s*$",
                 "Will resume training": r"from step (?P<resumed>\d{1,12}), epoch",
             },
-            messages={"device/TPS=": rf"throughput/device/TPS=(?P<rate>{_WHOLE}(?:\.\d+)?)$"},
+            messages={"device/TPS=": rf"throughput/device/TPS=(?P<rate>{_WHOLE}(?:\.\d+)?)\s*$"},
         ),
         LogFormat(
             "deepspeed",
@@ -254,7 +254,7 @@ FORMATS = {
             "litgpt",
             "LitGPT",
             ("| iter time: ",),
-            rf"iter (?P<iteration>\d{{1,12}}) step {_STEP} ?[|:].{{0,200}}?iter time: (?P<ms>{DECIMAL}) ms"
+            rf"iter (?P<iteration>\d{{1,12}}) step {_STEP} \|.{{0,200}}?iter time: (?P<ms>{DECIMAL}) ms"
             r"(?: \(step\)(?P<ends_step>))?",
             records.build_litgpt_step,
         ),
@@ -263,9 +263,9 @@ FORMATS = {
             "Keras",
             ("/step - ", " - ETA: ", "s - loss: "),
             rf"\b{_STEP}/(?P<size>[1-9]\d{{0,11}}) (?:\[[=>.]+\] - (?:ETA: )?|━+ |- )"
-            rf"(?P<shown>{CLOCK}|\d{{1,9}}s)(?:(?: -)? (?P<ms>\d{{1,4}})ms/step)?.{{0,2000}}?loss: ",
+            rf"(?P<shown>{CLOCK}|\d{{1,9}}s)(?=.{{0,2000}}?(?P<ms>\b\d{{1,4}})ms/step)?.{{0,2000}}?loss: ",
             records.build_keras_step,
-            messages={"Epoch ": r"Epoch (?P<epoch>\d{1,6})/(?P<epochs>\d{1,6})\s*$"},
+            messages={"Epoch ": r"Epoch (?P<epoch>[1-9]\d{0,5})/(?P<epochs>\d{1,6})\s*$"},
             epoch_markers=("Epoch ",),
         ),
         LogFormat(

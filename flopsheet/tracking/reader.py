@@ -171,7 +171,8 @@ class LogReader:
             self._parse(piece, parsers)
 
     def _parse(self, data: bytes, parsers: Sequence[LineParser], may_be_cut: bool = False) -> None:
-        text = _ESCAPE_CODE.sub("", data.decode(errors="replace").replace("\0", "").replace("\ufeff", ""))
+        text = data.decode(errors="replace").replace("\0", "").replace("\ufeff", "").replace("\xa0", " ")
+        text = _ESCAPE_CODE.sub("", text)
         lines = [line for line in text.splitlines() if line]
         crashes = set()
         for failure, index in find_failures(text, lines):

@@ -109,7 +109,7 @@ def build_keras_step(values: Facts, facts: Facts, _line: str) -> Iterator[StepRe
     """
     step, size, shown = values["step"], values["size"], values["shown"]
     is_last = step >= size
-    if "epoch" not in facts or not shown or (shown < _KERAS_PRECISE_SECONDS and not is_last):
+    if "epoch" not in facts or not (step and shown) or (shown < _KERAS_PRECISE_SECONDS and not is_last):
         return
     epoch = facts["epoch"]
     # Epochs that were not read took as long as the last that was. An earlier epoch is from a new launch.

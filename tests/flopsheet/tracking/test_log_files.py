@@ -93,10 +93,12 @@ def test_a_line_that_was_cut_by_a_crash_does_not_set_the_speed():
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("cp1252", "replace"),
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: text.replace("\n", "  \n"),
         lambda text: "".join(f"3: {line}\n" for line in text.split("\n")),
         lambda text: "".join(f"{line}\n{line}\n" for line in text.split("\n")) if "\r" not in text else text,
     ],
-    ids=["utf-16", "bom", "ansi", "crlf", "rank prefix", "every rank"],
+    ids=["utf-16", "bom", "ansi", "crlf", "no-break spaces", "trailing spaces", "rank prefix", "every rank"],
 )
 def test_a_log_as_people_save_it_reads_like_a_clean_one(name, saved):
     text = launch(name, [9] + [2] * 30)

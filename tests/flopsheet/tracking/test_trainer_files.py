@@ -69,6 +69,12 @@ def test_llama_factorys_prediction_is_not_training():
     assert read(launch("llama-factory", [4] * 50) + predicting).last_step == 50
 
 
+def test_llama_factorys_keys_may_be_in_any_order():
+    text = launch("llama-factory", [30] * 5)
+    rows = [json.dumps(json.loads(line), sort_keys=True) for line in text.splitlines()]
+    assert read("\n".join(rows) + "\n") == read(text)
+
+
 def test_ms_swifts_jsonl_is_not_taken_for_a_state_file():
     text = launch("ms-swift", [30] * 5, total=5).replace("'", '"')
     summary = read(text + json.dumps({"best_metric": None, "global_step": 5, "log_history": []}) + "\n")
@@ -218,8 +224,9 @@ def test_sampling_loses_none_of_kerass_epochs(track):
     assert output["likely"]["wall_hours"] == approx(40 * (15_000 * 1.4 + 100) / 3600, rel=0.01)
 
 
-def test_a_short_keras_epoch_is_timed_by_its_steps():
-    text = "".join(f"Epoch {epoch}/9\n40/40 - 2s - 61ms/step - loss: 2.1\n" for epoch in range(1, 5))
+@pytest.mark.parametrize("ending", ["61ms/step - loss: 2.1", "loss: 2.1 - 2s/epoch - 61ms/step"])
+def test_a_short_keras_epoch_is_timed_by_its_steps(ending):
+    text = "".join(f"Epoch {epoch}/9\n40/40 - 2s - {ending}\n" for epoch in range(1, 5))
     assert read(text).seconds_per_step == approx(0.061)
 
 
