@@ -127,44 +127,50 @@ def _csv_batches(file: BinaryIO, name: str, header: bytes) -> _Batches:
 
     titles = header.decode(errors="replace")
     separator = max(",;\t|", key=titles.count)
-    text_types = dict.fromkeys(next(csv.reader([titles], delimiter=separator)), pa.string())
+    columns = next(csv.reader([titles], delimiter=separator))
     first = 2
     # Arrow's own streaming reader reads ahead on a thread, which can abort the process after an error.
-    while block := _read_whole_rows(file):
-        if first > 2:
-            block = header + b"\n" + block
+    for index, block in enumerate(_blocks_of_rows(file)):
+        # Only the first block has a header.
+        names = columns if index else None
         try:
             rows = arrow_csv.read_csv(
                 pa.BufferReader(block),
-                arrow_csv.ReadOptions(block_size=_MAX_CSV_ROW_BYTES, use_threads=False),
+                arrow_csv.ReadOptions(column_names=names, block_size=_MAX_CSV_ROW_BYTES, use_threads=False),
                 arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                arrow_csv.ConvertOptions(column_types=text_types),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
             )
         except pa.ArrowException as error:
-            raise _csv_error(name, error, first) from None
+            raise _csv_error(name, error, first - 1 if index else 0) from None
         yield range(first, first + len(rows)), rows
         first += len(rows)
 
 
-def _read_whole_rows(file: BinaryIO) -> bytes:
-    """Return the next block of CSV, which ends at a line break outside quotes."""
-    lines = [file.read(_CSV_BLOCK_BYTES) + file.readline()]
-    quotes = np.count_nonzero(np.frombuffer(lines[0], np.uint8) == ord('"'))  # quicker than bytes.count
-    # A stray quote is never closed, so the search has a limit.
-    limit = file.tell() + _MAX_CSV_ROW_BYTES
-    while quotes % 2 and lines[-1] and file.tell() < limit:
-        lines.append(file.readline())
-        quotes += lines[-1].count(b'"')
-    return b"".join(lines)
+def _blocks_of_rows(file: Any) -> Iterator[memoryview]:
+    """Yield blocks of CSV that end at a line break outside quotes. They share one buffer, which halves the time."""
+    buffer = bytearray(_CSV_BLOCK_BYTES)
+    while (size := file.readinto(buffer)) == len(buffer):
+        last_line_end = end = buffer.rfind(b"\n") + 1 or size
+        quotes = np.count_nonzero(np.frombuffer(buffer, np.uint8, end) == ord('"'))
+        while quotes % 2:
+            start = buffer.rfind(b"\n", 0, end - 1) + 1
+            quotes -= buffer.count(b'"', start, end)
+            end = start
+        # A stray quote in the first line is never closed.
+        end = end or last_line_end
+        file.seek(end - size, io.SEEK_CUR)
+        yield memoryview(buffer)[:end]
+    if size:
+        yield memoryview(buffer)[:size]
 
 
-def _csv_error(name: str, error: Exception, first: int) -> InputError:
-    """Return Arrow's error, with its row counted from the start of the file. The block starts at row `first`."""
+def _csv_error(name: str, error: Exception, rows_before: int) -> InputError:
+    """Return Arrow's error, with its row counted from the start of the file."""
     if "straddl" in str(error):
         return InputError(
             f"{name} has a row of over 1 MB, or a quote that is never closed. Save it as JSONL."
         )
-    reason = re.sub(r"Row #(\d+)", lambda row: f"row {int(row[1]) + first - 2}", str(error), count=1)
+    reason = re.sub(r"Row #(\d+)", lambda row: f"row {int(row[1]) + rows_before}", str(error), count=1)
     return InputError(f"{name} is not JSONL, JSON or Parquet, and cannot be read as CSV: {reason:.150}")
 
 
