@@ -7,12 +7,11 @@ import streamlit as st
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth
+from pages.shared.sweep_file import UNCHECKED
 from pages.ui import layout, session
 from pages.ui.editor import Rows, check_column, quantity_column, table_editor, text_column
 from pages.ui.inputs import Form, button
 
-# The session key for the name and hours of a sweep that was read from a file, until its hours are changed.
-UNCHECKED = "sweep.unchecked"
 _AXES_SHOWN = 4
 
 

@@ -4,10 +4,10 @@ import streamlit as st
 
 from flopsheet.advice.sweep import month_steps
 from flopsheet.state import examples
-from pages.shared import live_panel, project_choice
+from pages.shared import live_panel, project_choice, sweep_file
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
-from pages.sweep import cuts, editor, files, project
+from pages.sweep import cuts, editor, project
 from pages.sweep.live import sweep_view
 from pages.ui import layout, session
 from pages.ui.inputs import Form
@@ -60,7 +60,9 @@ project.SENDER.panel()
 layout.expander(
     "Name, add, trim or lock the axes", lambda: editor.show_axes_table(form), icon=":material/table:"
 )
-layout.expander("Read a W&B, Hydra or sbatch file", files.draw, icon=":material/upload_file:")
+layout.expander(
+    "Read a W&B, Hydra or sbatch file", sweep_file.draw, "sweep_file", icon=":material/upload_file:"
+)
 layout.expander("More sweeps, more data and failed runs", lambda: editor.show_details(form, month))
 layout.expander("Stop poor runs early", lambda: cuts.show_halving(priced))
 layout.show_calculation(month_steps(month))

@@ -7,7 +7,7 @@ from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.pricing import price_request
 from flopsheet.state.examples import DEFAULT_STATE
-from pages.sweep.files import source_key
+from pages.shared.sweep_file import source_key
 from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
 from tests.samples import EXAMPLES

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pages.sweep.files import source_key
+from pages.shared.sweep_file import source_key
 from tests.pages.driver import Visitor
 
 

@@ -11,11 +11,12 @@ from flopsheet.files.questions import Question
 from flopsheet.state.sweep_files import with_sweep_file
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.parsed_sweep import ParsedSweep
-from pages.sweep.editor import UNCHECKED
 from pages.ui import session, uploads
 from pages.ui.inputs import button
 from pages.ui.questions import QuestionForm, question_form
 
+# The session key for the name and hours of a sweep that was read from a file, until its hours are changed.
+UNCHECKED = "sweep.unchecked"
 _LAST_FILE = "sweep_file.last"
 
 
@@ -37,7 +38,7 @@ def draw() -> None:
             "A W&B sweep, a Hydra config or script, or an sbatch script",
             "sweep_file",
             MAX_SWEEP_BYTES,
-            _read_file,
+            read_file,
         )
         st.checkbox("Keep the open sweep, and add this one", key="sweep_file.beside")
     with right:
@@ -51,7 +52,7 @@ def draw() -> None:
         button(
             "Read it",
             "sweep_text.read",
-            lambda: _read_file(st.session_state["sweep_text.text"], "The pasted text"),
+            lambda: read_file(st.session_state["sweep_text.text"], "The pasted text"),
         )
     file: _SweepFile | None = st.session_state.get(_LAST_FILE)
     app_state = session.app_state()
@@ -64,7 +65,8 @@ def source_key(content: bytes | str) -> str:
     return f"sweep_{sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:12]}"
 
 
-def _read_file(content: bytes | str, name: str) -> None:
+def read_file(content: bytes | str, name: str) -> None:
+    """Put a file's sweeps in the app state, or record the question that must be answered first."""
     st.session_state.pop(_LAST_FILE, None)
     file = _SweepFile(name, read_sweeps(content, name), question_form(source_key(content)))
     st.session_state[_LAST_FILE] = file
