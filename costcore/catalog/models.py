@@ -17,7 +17,7 @@ from costcore.formulas.transformer import decoder_depth
 _TEXT_TOWERS = ("text_config", "llm_config", "language_config")
 # Tuned and converted copies have their base model's shape.
 _SAME_SHAPE = re.compile(
-    r"^meta-|([\s_-](instruct|it|pt|chat|base|thinking|reasoning|sft|dpo|hf|2[3-9][01]\d"
+    r"^meta-|([\s_-](instruct|it|pt|chat|base|thinking|reasoning|sft|dpo|hf|[0-2]\d{3}"
     r"|unsloth|bnb|[48]bit|int[48]|gptq|awq|bf16|fp16|fp8|nf4|mxfp4|dynamic))+$"
 )
 # The Hugging Face cache keeps `org/name` in such a folder.
