@@ -1,7 +1,7 @@
 """Classifies one shell command: setup, a single run, a Hydra multirun, or work that cannot be counted."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from costcore.base.errors import quoted
@@ -64,6 +64,8 @@ class Launch:
         arguments: The words after the program, without Hydra's multirun flag.
         uncertainty: Why it may not run exactly once, as the rest of a sentence that starts with "It".
         runs: More than 1 for a W&B agent with a --count.
+        words: The whole command, with its launcher's options.
+        variables: The script's variables when the command starts.
     """
 
     line: int
@@ -73,6 +75,8 @@ class Launch:
     is_multirun: bool = False
     submits_jobs: bool = False
     runs: int = 1
+    words: list[str] = field(default_factory=list)
+    variables: dict[str, list[str]] = field(default_factory=dict)
 
 
 def parse_launch(words: list[str], line: int, uncertainty: str) -> Launch | None:

@@ -1,7 +1,7 @@
 """Follows a shell script, without running it, to list every command that launches work."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -50,9 +50,10 @@ _SEQ = re.compile(
 )
 
 
-def list_launches(text: str) -> tuple[list[Launch], list[str]]:
+def list_launches(text: str, environment: Mapping[str, str] | None = None) -> tuple[list[Launch], list[str]]:
     """Return a script's launches in order, and notes on what was assumed."""
     interpreter = _Interpreter()
+    interpreter.variables |= {name: [value] for name, value in (environment or {}).items()}
     if re.match(r"#!.*\bzsh", text):
         interpreter.forget("IFS")  # zsh splits an unquoted variable by other rules.
     try:
@@ -374,8 +375,9 @@ class _Interpreter(Expander):
         else:
             with self.subshell():
                 self._visit_all(assignments)
+                variables = self.variables
             self._move_to(nodes[0])
-            self._run_command(words)
+            self._run_command(words, variables)
             self.last_succeeded = words[0] not in _TEST_COMMANDS
 
     def _call_function(self, words: list[str], assignments: list[Node]) -> None:
@@ -394,7 +396,7 @@ class _Interpreter(Expander):
                 self.variables[name] = previous
         self.shadowed = outer_shadowed
 
-    def _run_command(self, words: list[str]) -> None:
+    def _run_command(self, words: list[str], variables: dict[str, list[str]]) -> None:
         """Follow a shell builtin, or record a launch."""
         name, *arguments = words
         if name in ("exit", "return", "break", "continue"):
@@ -417,7 +419,7 @@ class _Interpreter(Expander):
                 self.variables = {}
                 self._visit_string(words[-1])
         elif launch := parse_launch(words, self.line, self.uncertainty):
-            self.launches.append(launch)
+            self.launches.append(replace(launch, words=words, variables=variables))
             if name == "exec":
                 self._jump(name, [])
 
