@@ -196,12 +196,21 @@ class Scenario(RunFields):
             implied["pin_follows_gpus"] = True
         return super().edit(**{**implied, **changes})
 
+    def with_gpus(self, gpus: int | str | None) -> Self:
+        """Return the run on another GPU count. If its config sets the batch for each GPU, the batch follows."""
+        moved, per_gpu = self.edit(gpus=gpus), self.config and self.config.batch_per_gpu
+        if not (per_gpu and self.gpus and moved.gpus):
+            return moved
+        before, after = (max(round(per_gpu * count), 1) for count in (self.gpus, moved.gpus))
+        field = self.kind.batch_field
+        return moved.edit(**{field: after}) if getattr(self, field) == before else moved
+
     def shown(self, field: str) -> str | None:
         """Return a field's value as text, or None if it is not given."""
-        value = getattr(self, field)
-        if value is None:
-            return None
-        return value.name if field == "model" else self.declared(field).show(value)
+        if field == "model":
+            return self.model.name if self.model else None
+        value = getattr(self, field) if field in self.declared_fields() else None
+        return None if value is None else self.declared(field).show(value)
 
     def origin_of(self, *fields: str) -> Origin:
         """Return where these stated values came from: a trainer's config, or else the user."""
@@ -209,6 +218,12 @@ class Scenario(RunFields):
         if self.config and values.issubset(self.config.fields):
             return Origin(Source.FILE, self.config.name)
         return TYPED
+
+    @property
+    def changed_since_read(self) -> list[str]:
+        """The fields that came from a trainer's config, and have another value now."""
+        fields = self.config.fields if self.config else ()
+        return [field for field, text in fields if self.shown(field) != text]
 
     @property
     def terms(self) -> Terms:

@@ -41,6 +41,11 @@ class Workload:
         return "pair" if self.sequences_per_example == 2 else "example"
 
     @property
+    def batch_field(self) -> str:
+        """The run's field that counts the sequences or the prompts in a step."""
+        return "prompts_per_step" if self.generates else "batch_sequences"
+
+    @property
     def generates(self) -> bool:
         """Whether the run generates responses, as RL does."""
         return Phase.GENERATE in self.phases

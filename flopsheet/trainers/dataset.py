@@ -80,7 +80,7 @@ def read_dataset(
     file: BinaryIO,
     name: str,
     tokenizer_file: Path | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Callable[[float], object] | None = None,
 ) -> Dataset:
     """Return the dataset in a seekable JSONL, JSON, CSV or Parquet file. `progress` gets the fraction done."""
     count, start_tokens = _token_counter(tokenizer_file)

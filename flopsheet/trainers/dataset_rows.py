@@ -30,7 +30,7 @@ _Batches = Iterator[tuple[Sequence[int], Any]]
 
 
 def sample_rows(
-    file: BinaryIO, name: str, progress: Callable[[float], None] | None
+    file: BinaryIO, name: str, progress: Callable[[float], object] | None
 ) -> tuple[int, dict[str, Any]]:
     """Return the number of rows, and a sample of them in file order, keyed by a place such as "line 7".
 

@@ -1,0 +1,1 @@
+"""Readers of trainers' configs and launch scripts, and of the datasets that they name."""
