@@ -18,7 +18,9 @@ from flopsheet.requests import RejectedError
 
 # Each command is a module in this package, imported only when it runs, with `add_options(parser)` and `answer(args)`.
 COMMANDS = {
-    "estimate": "estimate the cost of one run",
+    "estimate": "estimate the cost of one run, from a trainer's config or from options",
+    "inspect": "show what a trainer's config says, and what a price still needs",
+    "diff": "compare the cost of two versions of a config; exits 1 when the new one is over budget",
     "model": "count a model's parameters and FLOPs",
     "layouts": "list the parallel layouts that fit, fastest first",
     "cheapest": "find the cheapest plan that meets a deadline",
@@ -34,7 +36,7 @@ COMMANDS = {
     "queue": "replay jobs on a shared cluster",
 }
 # These commands use no prices, and must work when the ledger cannot be read. The dashboard chooses prices per visitor.
-_WITHOUT_PRICES = ("", "model", "capacity", "ledger", "compare")
+_WITHOUT_PRICES = ("", "model", "inspect", "capacity", "ledger", "compare")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

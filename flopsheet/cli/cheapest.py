@@ -8,6 +8,7 @@ from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.base.origin import Origin
 from costcore.estimator import estimate
+from costcore.estimator.scenario import Scenario
 from costcore.planning.cheapest import cheapest_plans, left_out
 from costcore.planning.generation import generation_wait
 from costcore.planning.plans import Plan
@@ -53,7 +54,10 @@ def answer(args: argparse.Namespace) -> Answer:
         raise InputError("A deadline is required, such as 14d.", "deadline")
     fields = given_values(args, (*_FIELDS, "interrupt_every", "providers", "vendors"))
     # Here --interrupt-every describes the spot plans. It does not move the run, or its --price, to spot.
-    run = run_with_history(argparse.Namespace(**{**vars(args), "interrupt_every": None}))
+    changes: dict[str, Any] = {"interrupt_every": None}
+    if args.config and not args.gpu:
+        changes["gpu"] = Scenario.model_fields["gpu"].default  # The search chooses one.
+    run = run_with_history(argparse.Namespace(**vars(args) | changes))
     notes: list[str] = []
     if args.prices:
         from flopsheet.prices.price_list import MAX_PRICE_LIST_BYTES, read_price_list

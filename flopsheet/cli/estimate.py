@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from costcore.base import display
+from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import with_price
 from costcore.planning.layout_search import fastest_layouts
@@ -13,13 +14,21 @@ from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
 from flopsheet.calibration.history import correction_sentence
 from flopsheet.cli.options import Answer, Parser, calculation_lines, flag_name, format_columns, write_file
 from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_with_history
+from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes, reprice
+from flopsheet.state.file_kinds import identify_json
 
 _CLEARLY_CHEAPER = 0.9
 
 
 def add_options(parser: Parser) -> None:
     """Add the command's arguments."""
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="A trainer's config or launch script, and any accelerate or DeepSpeed file. Options override them.",
+    )
     parser.add_output()
     parser.add_argument("--save", metavar="FILE", help="Also write the run as a scenario file.")
     add_run_options(parser)
@@ -29,9 +38,17 @@ def add_options(parser: Parser) -> None:
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return the estimate, with its cost per token and its memory remedies where they apply."""
+    _sort_files(args)
     result = estimate(run_with_history(args))
     lines, steps = [result.sentence, *_summary_lines(result)], list(result.working)
-    fields = {**result.as_dict(), "usd_per_million_tokens": None, "hosted": None}
+    fields = {**result.as_dict(), "usd_per_million_tokens": None, "hosted": None, "config": None}
+    if config := result.run.config:
+        lines += [
+            f"Read from {config.name}, for {config.trainer}:",
+            *format_columns(config.values),
+            *config.notes,
+        ]
+        fields["config"] = asdict(config)
 
     hosted_price = Hosted.build(hosted_price=args.hosted_price).hosted_price
     if hosted_price or is_sold_by_token(result.run):
@@ -68,6 +85,17 @@ def answer(args: argparse.Namespace) -> Answer:
     if args.save:
         write_file(args.save, with_price(result.run).to_json())
     return Answer(lines + calculation_lines(args, steps), fields)
+
+
+def _sort_files(args: argparse.Namespace) -> None:
+    """Give each file to the option that reads its kind: --scenario, --model or --config."""
+    args.config = args.config or []
+    for path in args.files:
+        kind = path.lower().endswith(".json") and identify_json(read_file(path, MAX_DOCUMENT_BYTES))
+        if kind in ("scenario", "model") and getattr(args, kind) is None:
+            setattr(args, kind, path)
+        else:
+            args.config.append(path)
 
 
 def _layout_notes(result: Estimate) -> list[str]:

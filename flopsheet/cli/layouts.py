@@ -4,6 +4,8 @@ import argparse
 
 from costcore.base import display
 from costcore.estimator import estimate
+from costcore.estimator.conditions import LAYOUT_FIELDS
+from costcore.estimator.describe import layout_name
 from costcore.planning.layout_search import fastest_layouts
 from flopsheet.advice.launch_settings import describe_settings, launch_settings
 from flopsheet.advice.layouts import describe_layouts
@@ -26,6 +28,13 @@ def add_options(parser: Parser) -> None:
 def answer(args: argparse.Namespace) -> Answer:
     """Return the layouts. The command fails if none fits."""
     result = estimate(run_with_history(args))
+    notes = []
+    if args.config and result.step:
+        # A config fixes its layout, which would leave nothing to list.
+        own = layout_name(result.step.work, result.step.layout)
+        notes = [f"The config's own layout is {own}, for {display.usd(result.likely.cost_usd)}."]
+        free = [field for field in LAYOUT_FIELDS if getattr(args, field) is None]
+        result = estimate(result.run.edit(**dict.fromkeys(free)))
     options = fastest_layouts(result)
     rows = [
         (
@@ -36,7 +45,7 @@ def answer(args: argparse.Namespace) -> Answer:
         )
         for each in options[:_LAYOUTS_PRINTED]
     ]
-    lines = [describe_layouts(result, options), *format_columns(rows)]
+    lines = [describe_layouts(result, options), *format_columns(rows), *notes]
     fields: dict[str, object] = {"layouts": [option.as_dict() for option in options]}
     step = estimate(options[0].applied_to(result.run)).step if options and args.settings else None
     if step:

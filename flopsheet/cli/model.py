@@ -19,13 +19,14 @@ def add_options(parser: Parser) -> None:
         metavar="NAME_OR_FILE",
         help=f"A config.json, or a preset by its Hugging Face name or its id: {', '.join(preset_rows())}.",
     )
+    parser.add_argument("--hub", action="store_true", help="Look up a name that is not a preset on the Hub.")
     parser.add_inputs(Scenario, _FIELDS)
     parser.add_output(working=False)
 
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return the model's parameter count and its training FLOPs per token."""
-    model = load_model(args.model)
+    model = load_model(args.model, args.hub)
     run = Scenario.build(model=model, tokens=1, **given_values(args, _FIELDS))
     flops_per_token = float(resolve(run).flops_per_item or 0)
     total, active = model.params_total, model.params_active

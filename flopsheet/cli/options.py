@@ -42,7 +42,8 @@ class Parser(argparse.ArgumentParser):
     def read(self, words: list[str]) -> argparse.Namespace:
         """Return the parsed arguments. With `takes_a_command`, the words after `--` become `args.command`."""
         if not self.takes_a_command:
-            args = self.parse_args(_join_negative_values(words))
+            parse = self.parse_args if self.subcommands else self.parse_intermixed_args
+            args = parse(_join_negative_values(words))
             check_outputs(self.prog, args)
             return args
         split = words.index("--") if "--" in words else len(words)

@@ -41,6 +41,22 @@ def add_run_options(parser: Parser) -> None:
     parser.add_argument(
         "--scenario", metavar="FILE_OR_LINK", help="Start from a saved scenario or a dashboard link."
     )
+    parser.add_argument(
+        "--config",
+        metavar="FILE",
+        action="append",
+        help="Start from a trainer's config or launch script. Repeat it for an accelerate or DeepSpeed file.",
+    )
+    parser.add_argument(
+        "--dataset",
+        metavar="FILE",
+        help="Count the examples and their length in JSONL, JSON, CSV or Parquet.",
+    )
+    parser.add_argument(
+        "--hub",
+        action="store_true",
+        help="Allow look-ups of models, tokenizers and datasets on the Hugging Face Hub.",
+    )
     heading = _HEADINGS["workload"]
     parser.section(heading).add_argument(
         "--model", metavar="NAME_OR_CONFIG_JSON", help="A preset, or a Hugging Face config."
@@ -90,12 +106,25 @@ def add_price_per_option(parser: Parser) -> None:
 
 def run_is_given(args: argparse.Namespace) -> bool:
     """Return whether any flag that describes a run was given."""
-    return bool(given_values(args, ("scenario", "model", "spot", "history", "measured_with", *RUN_FIELDS)))
+    others = ("scenario", "config", "dataset", "model", "spot", "history", "measured_with")
+    return bool(given_values(args, (*others, *RUN_FIELDS)))
 
 
 def run_from_args(args: argparse.Namespace, base: Scenario | None = None) -> Scenario:
-    """Return the run that the flags describe. They apply on top of --scenario, or else of `base`."""
-    run = _run_from_flags(args, base)
+    """Return the run that the flags describe. They apply on top of --config, --scenario, or else `base`."""
+    if not args.config:
+        return with_speed_evidence(_run_from_flags(args, base), args)
+    if args.scenario:
+        raise InputError("Give a scenario or a trainer's config, not both.", "config")
+    from flopsheet.cli.config_options import read_configured_run, require_answers
+
+    return with_speed_evidence(
+        require_answers(read_configured_run(args.config, args, stated_fields(args))), args
+    )
+
+
+def with_speed_evidence(run: Scenario, args: argparse.Namespace) -> Scenario:
+    """Return the run with what --measured-with and --history say about its speed."""
     if args.measured_with:
         run = _with_measured_conditions(run, args.measured_with)
     if args.history is None:
@@ -137,14 +166,24 @@ def with_ledger_history(run: Scenario, path: str | None) -> Scenario:
     return with_ledger_runs(run, closed_runs(Ledger.existing(path)))
 
 
-def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario:
+def stated_fields(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the run's fields that the flags give, with the models that they name."""
     fields = given_values(args, (*RUN_FIELDS, "spot"))
     if args.model is not None:
-        fields["model"] = load_model(args.model)
+        fields["model"] = load_model(args.model, args.hub)
     if args.teacher is not None:
         fields["teacher"] = _read_config_file(args.teacher, "teacher") or args.teacher
+    return fields
+
+
+def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario:
+    fields = stated_fields(args)
     if args.scenario is not None:
         base = _load_scenario(args.scenario)
+    if args.dataset is not None:
+        from flopsheet.cli.config_options import dataset_fields
+
+        fields = dataset_fields(args, fields, base) | fields
     if base is None:
         return Scenario.build(**fields)
     # A flag means the same on top of a saved run as it does alone.
@@ -184,18 +223,24 @@ def _load_scenario(source: str) -> Scenario:
     return read_document(Scenario, read_file(source, MAX_DOCUMENT_BYTES), source)
 
 
-def load_model(source: str) -> Architecture:
-    """Return the model for a preset name, a config file, or a folder with a config.json."""
-    from costcore.catalog.models import preset
+def load_model(source: str, use_hub: bool = False) -> Architecture:
+    """Return the model for a preset name, a config file, a folder with a config.json, or a Hub repository."""
+    from costcore.catalog.models import match_preset, preset
 
     model = _read_config_file(source, "model")
     if model:
         return model
+    if use_hub and not match_preset(source):
+        from flopsheet.trainers.lookups import fetch_model
+
+        return fetch_model(source)
     try:
         return preset(source)
     except InputError as error:
         is_size = source[:1].isdigit()
         hint = "A size goes in --params." if is_size else "'flopsheet model --help' lists them all."
+        if "/" in source:
+            hint = "--hub looks it up on the Hugging Face Hub."
         raise InputError(f"{error} {hint}", "model") from None
 
 

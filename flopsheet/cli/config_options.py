@@ -1,0 +1,135 @@
+"""Reads the trainer configs and datasets that a command is given, with the local files that they name."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from costcore.base.errors import InputError
+from costcore.estimator.scenario import Scenario
+from flopsheet.cli.options import flag_name
+from flopsheet.files.model_config import MAX_CONFIG_BYTES as MAX_MODEL_BYTES
+from flopsheet.files.model_config import read_config as read_model
+from flopsheet.files.text import read_file
+from flopsheet.trainers import lookups
+from flopsheet.trainers.config import MAX_CONFIG_BYTES, TrainerConfig, read_config
+from flopsheet.trainers.runs import ConfiguredRun
+from flopsheet.trainers.settings import Setting
+
+if TYPE_CHECKING:
+    from flopsheet.trainers.dataset import Dataset
+
+_BAR_WIDTH = 30
+_DATA_FIELDS = {"examples", "tokens_per_example", "prompt_tokens"}
+
+
+def read_configured_run(
+    paths: Sequence[str], args: argparse.Namespace, options: dict[str, Any]
+) -> ConfiguredRun:
+    """Return the run in these files, with the options, and with what --dataset and --hub add."""
+    workload = Scenario.read_field("workload", options.get("workload"))
+    config = read_config(
+        [(path, read_file(path, MAX_CONFIG_BYTES)) for path in paths], workload, _read_named_file
+    )
+    run = ConfiguredRun(config.with_settings(**_read_local_models(config, paths[0])), options)
+    if args.hub:
+        run = run.with_settings(lookups.fetch_models(run))
+    dataset = args.dataset
+    if not dataset and len(config.datasets) == 1 and run.needs.keys() & _DATA_FIELDS:
+        dataset = _find_file(config.datasets[0].name, paths[0])
+    if dataset:
+        model = args.model or config.model_name
+        return run.with_settings(
+            lookups.measure_dataset(run, _read_dataset(dataset, model, args.hub, paths[0]))
+        )
+    return run.with_settings(lookups.fetch_examples(run)) if args.hub else run
+
+
+def require_answers(run: ConfiguredRun) -> Scenario:
+    """Return the run as a scenario, or raise one InputError that lists every option that it still needs."""
+    if run.config.is_side_file:
+        raise InputError(f"{run.config.name}: {run.notes[0]}")
+    if run.needs:
+        wanted = "; ".join(f"{flag_name(field)}, {reason}" for field, reason in run.needs.items())
+        raise InputError(" ".join([f"{run.config.name} still needs {wanted}.", *list_shortcuts(run)]))
+    return run.to_scenario()
+
+
+def list_shortcuts(run: ConfiguredRun) -> Iterator[str]:
+    """Yield a sentence for each option that could find some of what the run needs."""
+    if run.needs.keys() & _DATA_FIELDS:
+        yield "--dataset FILE counts the examples and their length."
+    if run.can_use_hub:
+        yield "--hub looks up models and datasets on the Hugging Face Hub."
+    if "model" in run.needs:
+        yield "A size goes in --params."
+
+
+def dataset_fields(args: argparse.Namespace, fields: dict[str, Any], base: Scenario | None) -> dict[str, Any]:
+    """Return the fields that --dataset gives a run that has no config. Typed values override them."""
+    stated = {
+        field: Scenario.read_field(field, fields.get(field)) for field in ("workload", "method", "seq_len")
+    }
+    run = (base or Scenario(params=1e9, tokens=1e9)).model_copy(update={k: v for k, v in stated.items() if v})
+    dataset = _read_dataset(args.dataset, args.model or "", args.hub, ".")
+    counted = lookups.measure_for_run(run, dataset)
+    if fields.keys() & {"tokens_per_example", "prompt_tokens"}:
+        del counted["length_is_estimated"]
+    if fields.keys() & {"tokens", "steps", "dataset_tokens"}:
+        del counted["examples"]
+    return counted
+
+
+def _find_file(path: str, named_in: str) -> str | None:
+    """Return the file that a config names. Its launch folder is unknown, so the config's parents are tried too."""
+    for folder in (*Path(named_in).absolute().parents, Path()):
+        with suppress(OSError, RuntimeError, ValueError):
+            candidate = folder / Path(path).expanduser()
+            if candidate.is_file():
+                return str(candidate)
+    return None
+
+
+def _read_named_file(path: str, named_in: str) -> tuple[str, bytes] | None:
+    found = _find_file(path, named_in)
+    return (found, read_file(found, MAX_CONFIG_BYTES)) if found else None
+
+
+def _read_local_models(config: TrainerConfig, path: str) -> dict[str, Setting]:
+    """Return settings for the model and the teacher, if they name a folder with a config.json."""
+    models = {}
+    for role in config.settings.keys() & {"model", "teacher"}:
+        _, folder, key = config.settings[role]
+        if found := _find_file(f"{folder}/config.json", path):
+            model = read_model(read_file(found, MAX_MODEL_BYTES), found)
+            name = Path(found).resolve().parent.name[:120] or model.name
+            models[role] = Setting(model.edit(name=name), folder, f"{key}, with its config.json")
+    return models
+
+
+def _read_dataset(path: str, model: str, online: bool, config_path: str) -> "Dataset":
+    from flopsheet.trainers.dataset import read_dataset
+
+    local = (
+        _find_file(f"{model.removesuffix('config.json') or '.'}/tokenizer.json", config_path)
+        if model
+        else None
+    )
+    tokenizer = Path(local) if local else lookups.find_tokenizer(model, online)
+    try:
+        with Path(path).open("rb") as file:
+            return read_dataset(
+                file, Path(path).name, tokenizer, _draw_progress if sys.stderr.isatty() else None
+            )
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read: {error.strerror or 'it must be a file'}.", "dataset"
+        ) from None
+
+
+def _draw_progress(done: float) -> None:
+    """Draw a progress bar on the terminal, and erase it at the end."""
+    bar = f"Counting examples [{'#' * round(done * _BAR_WIDTH):{_BAR_WIDTH}}] {done:.0%}"
+    print(f"\r\x1b[K{bar if done < 1 else ''}", end="", file=sys.stderr, flush=True)
