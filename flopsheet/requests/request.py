@@ -1,11 +1,13 @@
 """A request for compute: runs and sweeps, against a budget and a deadline."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from costcore.base import display
 from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
@@ -125,4 +127,14 @@ def stated_inputs(run: Scenario) -> str:
         declared, value = run.declared(field), getattr(run, field)
         if value is not None:
             stated.append(f"{declared.label} {declared.show(value)}")
-    return "; ".join(stated) + "."
+    return " ".join(["; ".join(stated) + ".", *describe_config(run)])
+
+
+def describe_config(run: Scenario) -> Iterator[str]:
+    """Yield sentences on what was read from the run's config, if it has one, and on what was changed after that."""
+    if run.config:
+        values = "; ".join(f"{label} {value} ({source})" for label, value, source in run.config.values)
+        yield f"Read from {run.config.name}, for {run.config.trainer}: {values}."
+        if run.changed_since_read:
+            yield f"Changed since then: {display.listing(run.changed_since_read)}."
+        yield from run.config.notes
