@@ -73,6 +73,12 @@ def save_run(saved_runs: Sequence[SavedRun], current: SavedRun, incoming: SavedR
         yield saved.edit(standalone=any(getattr(saved.run, field) != shared[field] for field in shared))
 
 
+def hardware_fields(run: Scenario) -> dict[str, Any]:
+    """Return what the run states about its GPU, its prices and the team's history. Its precision is its own."""
+    stated = {field: getattr(run, field) for field in _SHARED_FIELDS if field != "precision"}
+    return {field: value for field, value in stated.items() if value is not None}
+
+
 def with_history_from(source: Scenario, run: Scenario) -> Scenario:
     """Return the run with the source's finished runs. They belong to the team, whichever run is open."""
     return run.model_copy(update={field: getattr(source, field) for field in _HISTORY_FIELDS})

@@ -82,6 +82,8 @@ class Slider(NamedTuple):
         value = read_box(model, self.field, text)
         if (*self.path, self.field) == ("run", "gpu_hours"):
             return app_state.with_speed(value)
+        if (*self.path, self.field) == ("run", "gpus"):
+            return app_state.edit(run=app_state.run.with_gpus(value))
         changes = {self.field: value}
         if isinstance(model, Axis):
             # The slider shows how many values will run, so on a trimmed axis it changes the trim.

@@ -9,6 +9,7 @@ from costcore.planning import odds
 from flopsheet.advice.planning import chance_step
 from flopsheet.advice.remedies import needs_remedy
 from flopsheet.state import examples
+from pages.estimate import config_form, file_box
 from pages.estimate.learning import show_learning_controls
 from pages.estimate.live import PHASES_SLOT, cost
 from pages.estimate.memory import WAYS_TO_FIT, show_remedies
@@ -19,9 +20,14 @@ from pages.sidebar import sidebar
 from pages.ui import layout, session
 
 layout.title("What will this run cost?")
-layout.examples("estimate", examples.ESTIMATE)
-sidebar.show()
-if live_panel.show_time_if_unpriced():
+file_box.draw()
+draft = config_form.open_draft()
+if draft is None:
+    layout.examples("estimate", examples.ESTIMATE)
+    sidebar.show()
+if draft:
+    config_form.draw_form(draft)
+elif live_panel.show_time_if_unpriced():
     show_pinned_run(None)
     show_run_actions(None)
 else:
@@ -38,7 +44,8 @@ else:
                 "share": [each / sum(hours) for each in hours],
             }
             layout.csv_download(data, PHASES_SLOT, "Phases as CSV")
-    layout.warnings(result.warnings)
+    layout.warnings([*result.warnings, *(result.run.config.notes if result.run.config else ())])
+    config_form.show_record(result.run)
     show_learning_controls(result)
     team_prices.show_price_change(result)
     if needs_remedy(result):

@@ -1,20 +1,18 @@
-"""Pins a run for comparison, sends it as a request, and saves or loads it."""
+"""Pins a run for comparison, sends it as a request, and saves it."""
 
 from contextlib import nullcontext
 
 import streamlit as st
 
-from costcore import Estimate, InputError, Scenario, estimate
+from costcore import Estimate, Scenario, estimate
 from costcore.base import display
-from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
 from flopsheet.advice.differences import differences
-from flopsheet.files.text import read_document
 from flopsheet.requests.request import Request
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.request_sources import other_runs, request_from_state, with_runs
 from pages.shared.sending import USUAL_FIELDS, Sender
-from pages.ui import draft_storage, layout, session, uploads
+from pages.ui import draft_storage, layout, session
 from pages.ui.inputs import button, pills
 
 _SEND_KEY = "send.run"
@@ -66,10 +64,13 @@ def show_run_actions(result: Estimate | None) -> None:
         )
         if result:
             _SENDER.button()
-        with st.popover("Save or load", icon=":material/folder_open:"):
-            layout.download("Save this scenario", run.to_json, "scenario.json", mime="application/json")
-            uploads.upload("Load a scenario", "scenario_file", MAX_DOCUMENT_BYTES, _load_scenario)
-            layout.caption("To share every input on every page, copy the address bar.")
+        layout.download(
+            "Save this scenario",
+            run.to_json,
+            "scenario.json",
+            mime="application/json",
+            help="To open it again, drop it in the box at the top. To share every page's inputs, copy the address.",
+        )
     if result:
         _SENDER.panel()
 
@@ -77,15 +78,6 @@ def show_run_actions(result: Estimate | None) -> None:
 def _pin(run: Scenario) -> None:
     with session.undoable("Replaced the pinned run.") if session.app_state().pinned else nullcontext():
         session.change(pinned=run)
-
-
-def _load_scenario(content: bytes, name: str) -> None:
-    try:
-        session.change(**open_run_changes(read_document(Scenario, content, name)))
-    except InputError as error:
-        if error.field == "model":
-            raise InputError(f"{error} Upload it under 'More about the run', in the sidebar.") from None
-        raise
 
 
 def show_pinned_run(result: Estimate | None) -> None:

@@ -1,4 +1,4 @@
-"""The "More about the run" expander: trainer settings, the config.json upload, precision, and the data's details."""
+"""The "More about the run" expander: trainer settings, precision, and the data's details."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -8,12 +8,10 @@ from costcore.estimator.conditions import LAYOUT_FIELDS, Conditions
 from costcore.estimator.describe import layout_fields, layout_settings
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.step import TrainingStep, model_step
-from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.state.input_modes import available_data_fields, convert_data_field, data_field
-from pages.sidebar.model import note_if_approximate
 from pages.sidebar.sliders import RUN
 from pages.sidebar.training_type import select_method
-from pages.ui import layout, session, uploads
+from pages.ui import layout, session
 from pages.ui.inputs import select
 
 _ON_OFF = {"on": "On", "off": "Off"}
@@ -73,8 +71,6 @@ def _draw_contents(resolved: ResolvedRun, visible: Collection[str]) -> None:
     run = resolved.run
     if run.total_tokens:
         _draw_trainer_settings(resolved)
-        uploads.upload("Hugging Face config.json", "config", MAX_CONFIG_BYTES, _load_config)
-        note_if_approximate(run.model)
         if run.params and resolved.shape:
             active = display.count(float(resolved.shape.active)) if run.active_share else "All of them"
             RUN.text("active_params", placeholder=active)
@@ -83,10 +79,6 @@ def _draw_contents(resolved: ResolvedRun, visible: Collection[str]) -> None:
         _draw_data(resolved, visible)
     if not (run.speed_is_measured or run.awaits):
         RUN.text("sustained_tflops", placeholder="Instead of an MFU")
-
-
-def _load_config(content: bytes, name: str) -> None:
-    RUN.set(model=read_config(content, name))
 
 
 def _draw_trainer_settings(resolved: ResolvedRun) -> None:

@@ -16,7 +16,7 @@ _PRESET_HELP = "Pick a preset, or type its Hugging Face name, such as Qwen/Qwen3
 
 def select_model(form: Form = RUN, allow_unknown_size: bool = False, label: str = "Model") -> None:
     """Draw the Model box."""
-    help_text = f"{_PRESET_HELP} To upload a config.json, open 'More about the run'."
+    help_text = f"{_PRESET_HELP} For any other model, drop its config.json on Estimate."
     _select(form, label, "model", "params", help_text, allow_unknown_size)
 
 
@@ -25,15 +25,6 @@ def select_teacher(run: Scenario) -> None:
     _select(RUN, "Teacher", "teacher", "teacher", f"The model to distill from. {_PRESET_HELP}")
     if not isinstance(run.teacher, Architecture):
         RUN.text("teacher", label="Teacher's size", help="Its parameter count.", inline=True)
-
-
-def note_if_approximate(model: Architecture | None) -> None:
-    """Say so if the model's parameter count is only an approximation."""
-    if model and model.approximate:
-        size = display.count(model.params_total)
-        layout.caption(
-            f"{size} is approximate: this model family is not known. Type the size if you know it."
-        )
 
 
 def _select(
@@ -73,5 +64,8 @@ def _select(
     select(
         label, field if form is RUN else form.key(field), names, current, on_select, on_type, help=help_text
     )
-    if isinstance(value, Architecture):
-        note_if_approximate(value)
+    if isinstance(value, Architecture) and value.approximate:
+        size = display.count(value.params_total)
+        layout.caption(
+            f"{size} is approximate: this model family is not known. Type the size if you know it."
+        )

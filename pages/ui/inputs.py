@@ -74,9 +74,9 @@ def button(
 
 
 @contextmanager
-def widget_row() -> Iterator[None]:
+def widget_row(**options: Any) -> Iterator[None]:
     """Lay out widgets side by side, with their errors under the whole row so that no widget moves."""
-    with input_errors.shown_after(), st.container(horizontal=True):
+    with input_errors.shown_after(), st.container(horizontal=True, **options):
         yield
 
 

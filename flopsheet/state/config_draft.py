@@ -1,0 +1,98 @@
+"""A trainer's config on its way to becoming the visitor's run: its files, and the answers so far."""
+
+from functools import cached_property
+from typing import Any, Self
+from zlib import crc32
+
+from pydantic import Field
+
+from costcore.base.documents import Inputs
+from costcore.catalog.architecture import Architecture
+from costcore.estimator.pricing import with_price
+from costcore.estimator.scenario import Scenario
+from flopsheet.state.saved_runs import hardware_fields, is_example, with_history_from
+from flopsheet.trainers.config import TrainerConfig, read_config, read_config_file
+from flopsheet.trainers.runs import ConfiguredRun
+from flopsheet.trainers.settings import DEFAULT, Setting
+
+
+class ConfigDraft(Inputs):
+    """The files and answers. They stay out of links, because a config may contain secrets.
+
+    Attributes:
+        files: The name and the text of each file.
+        answers: What the visitor has typed or chosen, by the run's field.
+        found: The settings that came from a dataset, an uploaded config.json or the Hub.
+        uses_hub: Whether the visitor has asked for look-ups on the Hub.
+        replaces: The stamp of the run that it would replace. The form is open only while that run is.
+    """
+
+    files: tuple[tuple[str, str], ...]
+    answers: dict[str, str] = Field(default={})
+    found: dict[str, tuple[Architecture | float, str, str]] = Field(default={})
+    uses_hub: bool = False
+    replaces: int | None = None
+
+    def edit(self, /, **changes: Any) -> Self:
+        """Return a changed copy, whose files are read again."""
+        return self.build(**{field: getattr(self, field) for field in type(self).model_fields} | changes)
+
+    @cached_property
+    def config(self) -> TrainerConfig:
+        """What the files say, before anything was found or answered."""
+        return read_config(self.files, self.answers.get("workload"))
+
+    @property
+    def questions(self) -> dict[str, str]:
+        """The fields to ask for, each with its explanation. They stay the same while they are answered."""
+        run = ConfiguredRun(self.config, {})
+        questions = dict(run.needs)
+        if run.steps_are_a_ceiling:
+            questions["examples"] = "optional: the run ends sooner if its epochs do"
+        return questions
+
+    @property
+    def workload_is_unclear(self) -> bool:
+        """Whether only the command that runs the file would tell its training type."""
+        is_default = self.config.settings["workload"].source == DEFAULT
+        return self.config.trainer == "trl" and (is_default or "workload" in self.answers)
+
+    def gpu(self, current: Scenario) -> str:
+        """Return the GPU type: as chosen, or else the file's, or else that of the visitor's current run."""
+        own = Scenario.model_fields["gpu"].default if is_example(current) else current.gpu
+        return str(self.answers.get("gpu") or self.config.get("gpu") or own)
+
+    def configured(self, current: Scenario) -> ConfiguredRun:
+        """Return the config with the answers. On the same GPU, it keeps the current run's prices."""
+        options: dict[str, Any] = {
+            field: self.answers[field] for field in self.answers.keys() & self.questions
+        }
+        if "model" in options:
+            field = "params" if options["model"][:1].isdigit() else "model"
+            options[field] = options.pop("model")
+        options["gpu"] = self.gpu(current)
+        if options["gpu"] == current.gpu and not is_example(current):
+            options |= hardware_fields(current)
+        found = {name: Setting(*setting) for name, setting in self.found.items()}
+        return ConfiguredRun(self.config.with_settings(**found), options)
+
+    def to_run(self, current: Scenario) -> Scenario:
+        """Return the run that replaces the current one."""
+        return with_history_from(current, self.configured(current).to_scenario())
+
+    def with_found(self, settings: dict[str, Setting]) -> Self:
+        """Return the draft with these settings, which replace any typed answers for them."""
+        answers = {field: text for field, text in self.answers.items() if field not in settings}
+        return self.edit(found=self.found | settings, answers=answers)
+
+    def with_side_file(self, name: str, text: str) -> Self:
+        """Return the draft with an accelerate or DeepSpeed file, in place of any other of its kind."""
+        kinds = [read_config_file(text, name) for name, text in (*self.files, (name, text))]
+        trainers = [kind and kind.trainer for kind in kinds]
+        kept = [file for file, trainer in zip(self.files, trainers, strict=False) if trainer != trainers[-1]]
+        return self.edit(files=[*kept, (name, text)])
+
+
+def stamp_of(run: Scenario) -> int:
+    """Return a checksum of a run that a reload does not change."""
+    return crc32(with_price(run).model_dump_json(exclude={"past_runs"}).encode())

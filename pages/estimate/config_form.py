@@ -1,0 +1,221 @@
+"""Asks for what a trainer's config does not say, and shows what was read from it."""
+
+import io
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+from pydantic import ValidationError
+
+from costcore import InputError, Scenario
+from costcore.base import display
+from costcore.catalog.accelerators import accelerators
+from costcore.estimator.workloads import WORKLOADS
+from flopsheet.state.app_state import open_run_changes
+from flopsheet.state.config_draft import ConfigDraft, stamp_of
+from flopsheet.trainers import lookups
+from flopsheet.trainers.config import read_config
+from flopsheet.trainers.dataset import Dataset, read_dataset
+from flopsheet.trainers.runs import ESTIMATED, ConfiguredRun
+from pages.ui import backend, draft_storage, input_errors, layout, session
+from pages.ui.inputs import box, button, select, widget_row
+
+_DRAFT = "config"
+_DATASET = "config.dataset"  # the session key of the upload, which a tokenizer from the Hub counts again
+_HEADER = ("Setting", "Value", "From")
+_BOX_PX = 200
+
+
+def _stored() -> ConfigDraft | None:
+    text = draft_storage.fields(_DRAFT).get("json")
+    with suppress(ValidationError):
+        return session.cached(_DRAFT, text, lambda: ConfigDraft.model_validate_json(text) if text else None)
+    return None
+
+
+def open_draft() -> ConfigDraft | None:
+    """Return the draft whose form is open, or None."""
+    draft = _stored()
+    return draft if draft and draft.replaces == stamp_of(session.app_state().run) else None
+
+
+def related_draft() -> ConfigDraft | None:
+    """Return the open draft, or else the one that the current run was made from, or None."""
+    draft, record = _stored(), session.app_state().run.config
+    return open_draft() or (draft if draft and record and record.name == draft.config.name else None)
+
+
+def save(draft: ConfigDraft) -> None:
+    """Store the draft and open its form. If its files or answers cannot be read, nothing changes."""
+    run = session.app_state().run
+    draft.configured(run)
+    draft_storage.fields(_DRAFT)["json"] = draft.edit(replaces=stamp_of(run)).model_dump_json()
+
+
+def close() -> None:
+    """Close the form. Its answers are kept for the next config."""
+    if draft := _stored():
+        draft_storage.fields(_DRAFT)["json"] = draft.edit(replaces=None).model_dump_json()
+
+
+def open_files(files: list[tuple[str, str]]) -> None:
+    """Start a draft from a config, or add side files to the current one."""
+    config, draft = read_config(files), related_draft()
+    if not config.is_side_file:
+        earlier = _stored()
+        answers = earlier.answers if earlier and earlier.config.name == config.name else {}
+        st.session_state.pop(_DATASET, None)
+        save(ConfigDraft(files=tuple(files), answers=answers))
+    elif draft:
+        for name, text in files:
+            draft = draft.with_side_file(name, text)
+        save(draft)
+    else:
+        raise InputError(f"{config.name}: {config.notes[-1]}")
+
+
+def price_if_complete() -> None:
+    """Price the open draft at once, unless it has a question that only a person's answer settles."""
+    draft = open_draft()
+    if draft and not draft.answers.keys() & draft.questions.keys() - {"gpu"}:
+        with suppress(InputError):
+            _price()
+
+
+def read_with_progress(content: bytes, name: str, tokenizer: Path | None = None) -> Dataset:
+    """Return an uploaded dataset, and show a progress bar while it is read."""
+    bar = st.empty()
+    try:
+        return read_dataset(
+            io.BytesIO(content), name, tokenizer, partial(bar.progress, text="Counting examples")
+        )
+    finally:
+        bar.empty()
+
+
+def count_dataset(draft: ConfigDraft, content: bytes, name: str) -> None:
+    """Answer the draft's questions about its data from a dataset."""
+    run = draft.configured(session.app_state().run)
+    # The server's Hugging Face token is never used for a visitor, and its cache only for the team.
+    may_use_cache = not (draft.uses_hub or backend.is_demo())
+    tokenizer = lookups.find_tokenizer(run.config.model_name, draft.uses_hub, token=may_use_cache)
+    save(draft.with_found(lookups.measure_dataset(run, read_with_progress(content, name, tokenizer))))
+    st.session_state[_DATASET] = (content, name)
+
+
+def draw_form(draft: ConfigDraft) -> None:
+    """Draw every question at once, and below them what was read."""
+    current = session.app_state().run
+    run = draft.configured(current)
+    missing = [_label(field, run).lower().replace("gpu", "GPU") for field in run.needs]
+    state = f"A price still needs: {display.listing(missing)}." if missing else "It is ready to be priced."
+    layout.answer(f"{run.config.name} is for {run.config.entry['name']}, and runs {run.kind.name}. {state}")
+    with widget_row():
+        if draft.workload_is_unclear:
+            names = {id_: kind.name for id_, kind in WORKLOADS.items() if id_ != "pretrain"}
+            select(
+                "Training type",
+                "config.workload",
+                names,
+                run.kind.id,
+                partial(_answer, "workload"),
+                width=_BOX_PX,
+            )
+        names = {current.gpu: current.card.name} | {id_: gpu.name for id_, gpu in accelerators().items()}
+        select("GPU type", "config.gpu", names, draft.gpu(current), partial(_answer, "gpu"), width=_BOX_PX)
+        for field, reason in draft.questions.items():
+            if field != "gpu":
+                _draw_question(draft, run, field, reason)
+    if draft.questions.keys() & {"examples", "tokens_per_example", "prompt_tokens"}:
+        layout.caption("To count the examples and their length, drop the dataset in the box above.")
+    with widget_row():
+        button("Price it", "config.price", _price_if_valid, f"Priced {run.config.name}.", type="primary")
+        if run.can_use_hub or _could_be_tokenized(draft):
+            button("Look up on the Hugging Face Hub", "config.hub", _look_up, icon=":material/public:")
+        button("Cancel", "config.cancel", close, type="tertiary")
+    layout.warnings(run.notes)
+    layout.caption(f"Read for {run.trainer_name}:")
+    layout.text_table(_HEADER, run.values)
+
+
+def show_record(run: Scenario) -> None:
+    """Show what was read from the run's config, and what has been changed since."""
+    record = run.config
+    if record is None:
+        return
+
+    def draw() -> None:
+        """Draw the table."""
+        changed = [_field_label(field) for field in run.changed_since_read]
+        since = f" Changed since then: {display.listing(changed)}." if changed else ""
+        layout.caption(f"Read from {record.name}, for {record.trainer}.{since}")
+        layout.text_table(_HEADER, record.values)
+        if draft := related_draft():
+            button("Change the answers", "config.reopen", partial(save, draft), type="tertiary")
+
+    layout.expander("What was read from the config", draw, icon=":material/description:")
+
+
+def _field_label(field: str) -> str:
+    return "Model" if field == "model" else Scenario.declared(field).label
+
+
+def _label(field: str, run: ConfiguredRun) -> str:
+    return f"{run.kind.example.capitalize()}s" if field == "examples" else _field_label(field)
+
+
+def _draw_question(draft: ConfigDraft, run: ConfiguredRun, field: str, reason: str) -> None:
+    placeholder = "A preset or a size" if field in ("model", "teacher") else ""
+    if field in draft.found:
+        placeholder = draft.found[field][1]
+    with st.container(width=_BOX_PX, gap="xxsmall"):
+        text = draft.answers.get(field, "")
+        box(_label(field, run), f"config.{field}", text, partial(_answer, field), placeholder=placeholder)
+        if field in draft.found and not text:
+            reason = f"from {draft.found[field][2]}"
+        if reason != "the GPU count":
+            layout.caption(f"{reason[0].upper()}{reason[1:]}.")
+
+
+def _answer(field: str, text: str) -> None:
+    if draft := open_draft():
+        answers = {name: answer for name, answer in (draft.answers | {field: text}).items() if answer}
+        save(draft.edit(answers=answers))
+
+
+def _could_be_tokenized(draft: ConfigDraft) -> bool:
+    is_estimated = any(source.endswith(ESTIMATED) for _, _, source in draft.found.values())
+    return (
+        is_estimated
+        and not draft.uses_hub
+        and _DATASET in st.session_state
+        and "/" in draft.config.model_name
+    )
+
+
+def _look_up() -> None:
+    """Fetch what is missing. Whatever was found is kept if a later look-up fails."""
+    current = session.app_state().run
+    for fetch in (lookups.fetch_models, lookups.fetch_examples):
+        if draft := open_draft():
+            save(draft.with_found(fetch(draft.configured(current), token=False)).edit(uses_hub=True))
+    if (draft := open_draft()) and _DATASET in st.session_state:
+        count_dataset(draft, *st.session_state[_DATASET])
+
+
+def _price_if_valid() -> None:
+    input_errors.require_none()
+    _price()
+
+
+def _price() -> None:
+    draft, current = open_draft(), session.app_state().run
+    if draft is None:
+        return
+    run = draft.configured(current)
+    if run.needs:
+        raise InputError(f"Fill in {display.listing([_label(field, run) for field in run.needs])} first.")
+    session.change(**open_run_changes(draft.to_run(current)))
+    st.session_state.pop(_DATASET, None)
+    close()

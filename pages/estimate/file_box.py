@@ -1,0 +1,111 @@
+"""The box that takes any file or pasted text, and sends it to the right place."""
+
+import io
+
+import streamlit as st
+
+from costcore import InputError, Scenario
+from flopsheet.files.model_config import read_config
+from flopsheet.files.text import decode, read_document
+from flopsheet.state.app_state import open_run_changes
+from flopsheet.state.file_kinds import identify
+from flopsheet.tracking.inputs import TrackInputs
+from flopsheet.tracking.reader import read_log
+from flopsheet.trainers import lookups
+from flopsheet.trainers.config import MAX_CONFIG_BYTES
+from flopsheet.trainers.settings import Setting
+from pages.estimate import config_form
+from pages.shared import sweep_file
+from pages.ui import backend, layout, session, uploads
+from pages.ui.inputs import button, widget_row
+
+_PASTED = "any_text.text"
+_LABEL = "Drop a trainer config, config.json, dataset, scenario, sweep or log"
+
+
+def draw() -> None:
+    """Draw the box."""
+    with widget_row(key="file-box", vertical_alignment="center", gap="xsmall", wrap=False):
+        uploads.upload_several(
+            _LABEL, "any_file", backend.upload_limit(), _open, label_visibility="collapsed"
+        )
+        # A new key closes the popover once its text has been read.
+        key = f"any_text.{session.stored('any_text.count', 0)}"
+        with st.popover("Paste", icon=":material/content_paste:", key=key):
+            st.text_area(
+                "A config, a launch command, a sweep or a log",
+                key=_PASTED,
+                height=220,
+                width=520,
+                max_chars=MAX_CONFIG_BYTES,
+                persist_state="session",
+                placeholder="trl sft --model_name_or_path Qwen/Qwen3-8B --packing --max_steps 500",
+            )
+            button("Read it", "any_text.read", _open_pasted, "Read the pasted text.", type="primary")
+
+
+def _open_pasted() -> None:
+    _open([("The pasted text", st.session_state[_PASTED].encode(errors="replace"))])
+    st.session_state["any_text.count"] += 1
+
+
+def _open(files: list[tuple[str, bytes]]) -> None:
+    """Open the files. A config comes first, so that a model and a dataset beside it answer its questions."""
+    by_kind: dict[str, list[tuple[str, bytes]]] = {}
+    for name, content in files:
+        by_kind.setdefault(identify(content, name), []).append((name, content))
+    configs = [*by_kind.pop("trainer", ()), *by_kind.pop("side file", ())]
+    has_others = by_kind.keys() - {"model", "dataset"}
+    if any(len(same) > 1 for same in by_kind.values()) or (has_others and len(files) > 1):
+        raise InputError("Give one file at a time, or a trainer's config with the files that go with it.")
+    if configs:
+        config_form.open_files([(name, decode(content, name, MAX_CONFIG_BYTES)) for name, content in configs])
+    for kind, open_file in _OPENERS.items():
+        for name, content in by_kind.get(kind, ()):
+            open_file(content, name)
+    config_form.price_if_complete()
+
+
+def _open_model(content: bytes, name: str) -> None:
+    model, draft = read_config(content, name), config_form.open_draft()
+    if draft is None:
+        session.change("run", model=model)
+        return
+    role = "teacher" if "teacher" in draft.questions and "model" not in draft.questions else "model"
+    named = draft.config.settings.get(role)
+    config_form.save(draft.with_found({role: Setting(model, named.text if named else model.name, name)}))
+
+
+def _open_dataset(content: bytes, name: str) -> None:
+    draft = config_form.related_draft()
+    if draft:
+        config_form.count_dataset(draft, content, name)
+        return
+    run = session.app_state().run
+    session.change("run", **lookups.measure_for_run(run, config_form.read_with_progress(content, name)))
+
+
+def _open_scenario(content: bytes, name: str) -> None:
+    config_form.close()
+    session.change(**open_run_changes(read_document(Scenario, content, name)))
+
+
+def _open_sweep(content: bytes, name: str) -> None:
+    sweep_file.read_file(content, name)
+    st.session_state["expander.sweep_file"] = True
+    layout.request_page("sweep")
+
+
+def _open_log(content: bytes, name: str) -> None:
+    log = read_log(io.BytesIO(content), name)
+    session.change(track=(session.app_state().track or TrackInputs()).with_log(log))
+    layout.request_page("track")
+
+
+_OPENERS = {
+    "model": _open_model,
+    "dataset": _open_dataset,
+    "scenario": _open_scenario,
+    "sweep": _open_sweep,
+    "log": _open_log,
+}
