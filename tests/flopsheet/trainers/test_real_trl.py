@@ -1,7 +1,6 @@
 """TRL's own SFT script, run from config files. Its counts of steps and tokens are the expected values."""
 
 import json
-import math
 import os
 import random
 import subprocess
@@ -12,7 +11,6 @@ import yaml
 from pytest import approx
 
 from benchmarks import trainer
-from flopsheet.trainers.dataset import read_dataset
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("test_real_trl")]
 
@@ -80,11 +78,7 @@ def folder(tmp_path_factory):
 def test_steps_and_tokens_are_the_trainers(flopsheet, folder, monkeypatch, run):
     (state_file,) = folder.glob(f"{run}-output/checkpoint-*/trainer_state.json")
     state = json.loads(state_file.read_text())
-    packing = RUNS[run][2]
-    with (folder / run / "train.jsonl").open("rb") as file:
-        dataset = read_dataset(file, run, folder / "model" / "tokenizer.json")
-    lengths = dataset.measure(96, "truncate", needs_reply=not packing)
-    steps = 2 * math.ceil((lengths.packed_rows if packing else lengths.examples) / 8)
-    tokens = 2 * lengths.examples * lengths.mean_tokens
-    assert steps == state["global_step"]
-    assert tokens == approx(state["log_history"][-1]["num_tokens"], rel=0.02)
+    monkeypatch.chdir(folder)
+    output = flopsheet(f"inspect {run}.yaml --dataset {run}/train.jsonl --gpus 1 --json").json
+    assert output["steps"] == state["global_step"]
+    assert output["tokens"] == approx(state["log_history"][-1]["num_tokens"], rel=0.02)
