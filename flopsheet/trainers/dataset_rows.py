@@ -12,7 +12,9 @@ import numpy as np
 
 from costcore.base.errors import InputError
 from flopsheet.files.archives import is_compressed
+from flopsheet.files.delimited import HEAD_ROWS
 from flopsheet.files.text import is_parquet
+from flopsheet.trainers.examples import KNOWN_COLUMNS
 
 SAMPLE_ROWS = 4_000
 SAMPLE_BYTES = 32_000_000  # A file of very long documents gets a smaller sample.
@@ -26,7 +28,7 @@ _BATCH_ROWS = 500
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 # Each batch has its rows' numbers, and the rows as a list or an Arrow table.
-_Batches = Iterator[tuple[Sequence[int], Any]]
+_Batches = Iterator[tuple[Any, Any]]
 
 
 def sample_rows(
@@ -74,6 +76,7 @@ def _open_batches(file: BinaryIO, name: str) -> tuple[str, _Batches]:
     file.seek(0)
     head = file.read(_BLOCK_BYTES)
     file.seek(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+    lines = head[:_MAX_HEADER_BYTES].removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     head = head.removeprefix(codecs.BOM_UTF8).lstrip(b" \r\n")
     if not head:
         raise InputError(f"{name} is empty.")
@@ -87,7 +90,18 @@ def _open_batches(file: BinaryIO, name: str) -> tuple[str, _Batches]:
         return "example", _json_batches(file, name, "item" if head.startswith(b"[") else "")
     if head.startswith(b"{"):
         return "line", _line_batches(file)
-    return "row", _csv_batches(file, name, head[:_MAX_HEADER_BYTES].splitlines()[0])
+    header = _find_header(lines)
+    file.seek(sum(map(len, lines[:header])), io.SEEK_CUR)
+    return "row", _csv_batches(file, name, lines[header].rstrip(b"\r\n"))
+
+
+def _find_header(lines: list[bytes]) -> int:
+    """Return the index of the first line that names a known column, or else of the first that is not blank."""
+    for index, line in enumerate(lines[:HEAD_ROWS]):
+        cells = re.split("[,;\t|]", line.decode(errors="replace").lower())
+        if KNOWN_COLUMNS.intersection(cell.strip('" \r\n') for cell in cells):
+            return index
+    return next((index for index, line in enumerate(lines) if line.strip()), 0)
 
 
 def _line_batches(file: BinaryIO) -> _Batches:
@@ -123,6 +137,7 @@ def _json_batches(file: BinaryIO, name: str, prefix: str) -> _Batches:
 def _csv_batches(file: BinaryIO, name: str, header: bytes) -> _Batches:
     """Yield the rows below this header line."""
     import pyarrow as pa
+    from pyarrow import compute
     from pyarrow import csv as arrow_csv
 
     titles = header.decode(errors="replace")
@@ -137,13 +152,21 @@ def _csv_batches(file: BinaryIO, name: str, header: bytes) -> _Batches:
             rows = arrow_csv.read_csv(
                 pa.BufferReader(block),
                 arrow_csv.ReadOptions(column_names=names, block_size=_MAX_CSV_ROW_BYTES, use_threads=False),
-                arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_if_blank
+                ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
             )
         except pa.ArrowException as error:
             raise _csv_error(name, error, first - 1 if index else 0) from None
-        yield range(first, first + len(rows)), rows
+        # A spreadsheet saves an empty row as separators alone.
+        is_filled = np.any([compute.binary_length(column).to_numpy() for column in rows.columns], axis=0)
+        yield first + np.flatnonzero(is_filled), rows if is_filled.all() else rows.filter(is_filled)
         first += len(rows)
+
+
+def _skip_if_blank(row: Any) -> str:
+    return "error" if row.text.strip(" ,;\t|") else "skip"
 
 
 def _blocks_of_rows(file: Any) -> Iterator[memoryview]:

@@ -17,6 +17,7 @@ _PROMPT = ("prompt", "instruction", "question", "query", "problem")
 _INPUT = ("input", "context")
 _REPLY = ("completion", "output", "response", "solution", "answer")
 _CHAT = ("messages", "conversations", "conversation")
+KNOWN_COLUMNS = {*_PROMPT, *_REPLY, *_CHAT, "text", "chosen"}
 _FORMS = (
     "chat (messages or conversations), instruction (such as prompt and completion, or instruction and output), "
     "preference (chosen and rejected), plain text (text) and prompts (prompt)"

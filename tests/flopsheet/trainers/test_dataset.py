@@ -60,6 +60,7 @@ VARIANTS = FORMATS | {
     "indented json": lambda rows: codecs.BOM_UTF8 + json.dumps(rows, indent=2).encode(),
     "indented objects": lambda rows: "\n".join(json.dumps(row, indent=2) for row in rows).encode(),
     "csv from Excel": lambda rows: codecs.BOM_UTF8 + as_csv(rows, delimiter=";") + b"\r\n",
+    "csv with a title and empty rows": lambda rows: b"Our data, v2\n\n" + as_csv(rows) + b",\r\n  \r\n,,\r\n",
     "tsv": lambda rows: as_csv(rows, delimiter="\t", quoting=csv.QUOTE_ALL),
 }
 
