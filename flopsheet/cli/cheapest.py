@@ -75,6 +75,10 @@ def answer(args: argparse.Namespace) -> Answer:
         notes = list(
             filter(None, [describe_wait(result, generation_wait(result)), *notes, *price_notes(result)])
         )
+    if run.config and run.config.batch_per_gpu:
+        notes.append(
+            "Every plan keeps the config's global batch. On another GPU count, change its accumulation."
+        )
     shown = [*plans.ranked[:_PLANS_PRINTED], plans.alternative]
     rows = format_columns([_row(plan) for plan in plans.ranked if plan in shown])
     cheaper = left_out(plans)

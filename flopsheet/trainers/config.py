@@ -22,11 +22,11 @@ MAX_FILES = 8
 FindFile = Callable[[str, str], tuple[str, bytes] | None]
 
 _SCRIPT = re.compile(
-    r"\A#!|^#SBATCH|^(?:[$!] ?)?(?:\w+=\S* +)*(?:python[\d.]*|torchrun|accelerate|deepspeed|trl|axolotl|tune|litgpt"
-    r"|llamafactory-cli|srun|uv) [^:]",
+    r"\A#!|^#SBATCH|^([$!] ?)?(\w+=\S* +)*"
+    r"([\w./~-]*python[\d.]*|torchrun|accelerate|deepspeed|trl|axolotl|tune|litgpt|llamafactory-cli|srun|uv) [^:=]",
     re.MULTILINE,
 )
-_FLAG = re.compile(r"\s--[a-z]|actor_rollout_ref")
+_TRAINER_FLAG = re.compile(r"--(model.name.or.path|num.layers|config)|actor_rollout_ref")
 # The keys that name another file.
 _REFERENCES = (
     *("config", "config_file", "job.config_file", "accelerate_config"),
@@ -107,14 +107,18 @@ def list_formats() -> str:
 def read_config_file(content: bytes | str, name: str) -> ConfigFile | None:
     """Return a config, a side file or a launch script, or None if the content is none of these."""
     text = decode(content, name, MAX_CONFIG_BYTES).replace("\u00a0", " ")
-    keys = None if _SCRIPT.search(text) else read_keys(text, name)
-    if keys is not None:
-        if "hydra.sweeper" in keys:
-            raise SeveralRunsError(f"{name} describes a Hydra multirun. Price it as a sweep.")
-        trainer = recognize(keys)
-        return ConfigFile(name, keys, trainer) if trainer else None
-    if not (_SCRIPT.search(text) or _FLAG.search(text)):
-        return None
+    is_script = _SCRIPT.search(text)
+    keys = None if is_script else read_keys(text, name)
+    if keys is None:
+        return _read_script(text, name) if is_script or _TRAINER_FLAG.search(text) else None
+    if "hydra.sweeper" in keys:
+        raise SeveralRunsError(f"{name} describes a Hydra multirun. Price it as a sweep.")
+    trainer = recognize(keys)
+    return ConfigFile(name, keys, trainer) if trainer else None
+
+
+def _read_script(text: str, name: str) -> ConfigFile | None:
+    """Return the script's one command that starts a trainer, or None if it has none."""
     from flopsheet.trainers.commands import read_commands
 
     launches: dict[str, ConfigFile] = {}
@@ -232,6 +236,6 @@ def _count_shape(shape: dict[str, Setting], mlp_ratio: Setting | None, name: str
     config.setdefault("moe_intermediate_size", config.get("intermediate_size"))
     config.setdefault("num_key_value_heads", config.get("num_attention_heads"))
     counted: Architecture = from_config(config, name)
-    model = counted.edit(name=f"a {display.count(counted.params_total)} model", note="")
+    model = counted.edit(name=f"your {display.count(counted.params_total)} model", note="")
     hidden = shape[f"{SHAPE_PREFIX}hidden_size"]
     return Setting(model, f"{model.layers:,} layers, {model.hidden:,} wide", hidden.source + _OTHER_SIZES)

@@ -80,7 +80,7 @@ class ConfiguredRun(Schedule):
         if not self.get("gpu"):
             yield "gpu", "the GPU type"
         if not self.gpus:
-            yield "gpus", "the GPU count"
+            yield "gpus", "the number of GPUs that it will run on"
         elif not self.batch and not self.batch_is_unreadable:
             yield self.kind.batch_field, "the size of a step, over all GPUs"
         if self.duration_field == "steps" and not self.has_step_limit:
@@ -151,12 +151,14 @@ class ConfiguredRun(Schedule):
         if self.duration_field in ("steps", "tokens"):
             fields.pop("passes", None)
         mean = self.mean_tokens
-        if mean and self.seq_len and mean > self.seq_len and self.config.get("overlong") == "split":
+        if mean and self.seq_len and mean > self.seq_len:
             # Long documents fill several rows, so they are a stream of text.
             mean = None
             if "examples" in fields:
                 fields["dataset_tokens"] = fields.pop("examples") * self.mean_tokens
-        if not self.kind.generates:
+        if self.kind.generates:
+            fields["response_tokens"] = self.mean_response_tokens
+        else:
             fields["tokens_per_example"] = mean
         return fields
 
@@ -189,7 +191,7 @@ class ConfiguredRun(Schedule):
 
     @property
     def values(self) -> tuple[tuple[str, str, str], ...]:
-        """The label, value and source of each setting."""
+        """The label, value and source of each setting, with the defaults last."""
         rows = []
         for name, (value, text, source) in self.config.settings.items():
             if name in ("model", "teacher") and value:
@@ -197,7 +199,7 @@ class ConfiguredRun(Schedule):
             is_used = name != "nodes" or self.config.get("gpus_per_node")
             if is_used and (name != "passes" or source != DEFAULT or self.duration_field == "examples"):
                 rows.append((DECLARED[name].label, _shorten(text), _shorten(source)))
-        return tuple(rows)
+        return tuple(sorted(rows, key=lambda row: row[2] == DEFAULT))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -212,6 +214,11 @@ class ConfiguredRun(Schedule):
                 f"On this GPU count, a batch of {self.rows_per_step:,} responses is not a whole number of prompts, "
                 "which the trainer rejects."
             )
+        used = {"tokens_per_example": self.mean_tokens, "response_tokens": self.mean_response_tokens}
+        for field, mean in used.items():
+            if mean and self.options.get(field, mean) != mean:
+                label = Scenario.declared(field).label
+                notes.append(f"{label} is taken as {mean:,.0f}, the length that the config cuts or pads to.")
         if self.config.unread:
             # A value might be a secret, and notes go into links and requests.
             keys = [key[:60] for key in self.config.unread]

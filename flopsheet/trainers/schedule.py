@@ -127,8 +127,17 @@ class Schedule:
         """The mean tokens computed for each example, or None if that is unknown. Padding is computed too."""
         if self.config.get("padded") == "on" and not self.is_packed and not self.kind.generates:
             return self.seq_len
-        mean: float | None = self.get("tokens_per_example")
-        return mean
+        is_split = self.config.get("overlong") == "split"
+        return self._within_cap("tokens_per_example", None if is_split else self.seq_len)
+
+    @property
+    def mean_response_tokens(self) -> float | None:
+        """The mean length of a response in RL, or None if it is unknown."""
+        return self._within_cap("response_tokens", self.get("max_response_tokens"))
+
+    def _within_cap(self, field: str, cap: float | None) -> float | None:
+        mean: float | None = self.get(field)
+        return mean and min(mean, cap or mean)
 
     @property
     def has_step_limit(self) -> bool:
