@@ -205,6 +205,11 @@ class Scenario(RunFields):
         field = self.kind.batch_field
         return moved.edit(**{field: after}) if getattr(self, field) == before else moved
 
+    @classmethod
+    def label(cls, field: str) -> str:
+        """Return a field's name on screen."""
+        return cls.declared(field).label if field in cls.declared_fields() else field.capitalize()
+
     def shown(self, field: str) -> str | None:
         """Return a field's value as text, or None if it is not given."""
         if field == "model":
@@ -221,9 +226,9 @@ class Scenario(RunFields):
 
     @property
     def changed_since_read(self) -> list[str]:
-        """The fields that came from a trainer's config, and have another value now."""
+        """The labels of the fields that came from a trainer's config, and have another value now."""
         fields = self.config.fields if self.config else ()
-        return [field for field, text in fields if self.shown(field) != text]
+        return [self.label(field) for field, text in fields if self.shown(field) != text]
 
     @property
     def terms(self) -> Terms:

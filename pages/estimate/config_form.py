@@ -97,9 +97,10 @@ def read_with_progress(content: bytes, name: str, tokenizer: Path | None = None)
 def count_dataset(draft: ConfigDraft, content: bytes, name: str) -> None:
     """Answer the draft's questions about its data from a dataset."""
     run = draft.configured(session.app_state().run)
-    # The server's Hugging Face token is never used for a visitor, and its cache only for the team.
-    may_use_cache = not (draft.uses_hub or backend.is_demo())
-    tokenizer = lookups.find_tokenizer(run.config.model_name, draft.uses_hub, token=may_use_cache)
+    tokenizer = None
+    if not backend.is_demo():  # Strangers may neither read the server's cache nor fill it with tokenizers.
+        # A download never uses the server's Hugging Face token.
+        tokenizer = lookups.find_tokenizer(run.config.model_name, draft.uses_hub, token=not draft.uses_hub)
     save(draft.with_found(lookups.measure_dataset(run, read_with_progress(content, name, tokenizer))))
     st.session_state[_DATASET] = (content, name)
 
@@ -147,7 +148,7 @@ def show_record(run: Scenario) -> None:
 
     def draw() -> None:
         """Draw the table."""
-        changed = [_field_label(field) for field in run.changed_since_read]
+        changed = run.changed_since_read
         since = f" Changed since then: {display.listing(changed)}." if changed else ""
         layout.caption(f"Read from {record.name}, for {record.trainer}.{since}")
         layout.text_table(_HEADER, record.values)
@@ -157,12 +158,8 @@ def show_record(run: Scenario) -> None:
     layout.expander("What was read from the config", draw, icon=":material/description:")
 
 
-def _field_label(field: str) -> str:
-    return "Model" if field == "model" else Scenario.declared(field).label
-
-
 def _label(field: str, run: ConfiguredRun) -> str:
-    return f"{run.kind.example.capitalize()}s" if field == "examples" else _field_label(field)
+    return f"{run.kind.example.capitalize()}s" if field == "examples" else Scenario.label(field)
 
 
 def _draw_question(draft: ConfigDraft, run: ConfiguredRun, field: str, reason: str) -> None:
@@ -174,8 +171,7 @@ def _draw_question(draft: ConfigDraft, run: ConfiguredRun, field: str, reason: s
         box(_label(field, run), f"config.{field}", text, partial(_answer, field), placeholder=placeholder)
         if field in draft.found and not text:
             reason = f"from {draft.found[field][2]}"
-        if reason != "the GPU count":
-            layout.caption(f"{reason[0].upper()}{reason[1:]}.")
+        layout.caption(f"{reason[0].upper()}{reason[1:]}.")
 
 
 def _answer(field: str, text: str) -> None:
@@ -186,12 +182,8 @@ def _answer(field: str, text: str) -> None:
 
 def _could_be_tokenized(draft: ConfigDraft) -> bool:
     is_estimated = any(source.endswith(ESTIMATED) for _, _, source in draft.found.values())
-    return (
-        is_estimated
-        and not draft.uses_hub
-        and _DATASET in st.session_state
-        and "/" in draft.config.model_name
-    )
+    is_possible = "/" in draft.config.model_name and _DATASET in st.session_state and not backend.is_demo()
+    return is_estimated and is_possible and not draft.uses_hub
 
 
 def _look_up() -> None:

@@ -92,7 +92,7 @@ def _open_scenario(content: bytes, name: str) -> None:
 
 def _open_sweep(content: bytes, name: str) -> None:
     sweep_file.read_file(content, name)
-    st.session_state["expander.sweep_file"] = True
+    layout.open_expander(sweep_file.TITLE)
     layout.request_page("sweep")
 
 

@@ -17,6 +17,7 @@ from pages.ui.questions import QuestionForm, question_form
 
 # The session key for the name and hours of a sweep that was read from a file, until its hours are changed.
 UNCHECKED = "sweep.unchecked"
+TITLE = "Read a W&B, Hydra or sbatch file"
 _LAST_FILE = "sweep_file.last"
 
 

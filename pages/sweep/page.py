@@ -60,9 +60,7 @@ project.SENDER.panel()
 layout.expander(
     "Name, add, trim or lock the axes", lambda: editor.show_axes_table(form), icon=":material/table:"
 )
-layout.expander(
-    "Read a W&B, Hydra or sbatch file", sweep_file.draw, "sweep_file", icon=":material/upload_file:"
-)
+layout.expander(sweep_file.TITLE, sweep_file.draw, icon=":material/upload_file:")
 layout.expander("More sweeps, more data and failed runs", lambda: editor.show_details(form, month))
 layout.expander("Stop poor runs early", lambda: cuts.show_halving(priced))
 layout.show_calculation(month_steps(month))

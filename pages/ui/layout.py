@@ -182,6 +182,11 @@ def expander(label: str, draw: Callable[[], object], key: str | None = None, **o
             draw()
 
 
+def open_expander(label: str) -> None:
+    """Make an expander open when it is next drawn."""
+    st.session_state[f"expander.{label}"] = True
+
+
 def tabs(
     key: str,
     views: Mapping[str, Callable[[], object]],
