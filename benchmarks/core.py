@@ -100,8 +100,24 @@ def layouts() -> Iterator[Ratio]:
     yield against("Every layout of 405B on 16,384 GPUs, against one estimate", search, one, 10)
 
 
+# Each example file, the options that it needs, and the options that replace it.
+_CONFIGS = {
+    "a YAML config": (
+        "train.yaml",
+        "--gpu h100 --gpus 8 --examples 50k --tokens-per-example 600",
+        "--model llama-3.1-8b --method lora --lora-rank 32 --seq-len 4096 --packing on --passes 3 "
+        "--micro-batch 2 --batch-sequences 64 --recompute on --zero 0",
+    ),
+    "an sbatch script": (
+        "pretrain.sbatch",
+        "--gpu h100",
+        "--model llama-3.2-1b --gpus 16 --seq-len 4096 --batch-sequences 256 --steps 20000 --micro-batch 2 --zero 1",
+    ),
+}
+
+
 def start() -> Iterator[Ratio]:
-    """Yield the time of `flopsheet estimate` against importing its two main libraries."""
+    """Yield the time of `flopsheet estimate` against importing its two main libraries, and with a config."""
     # As installed: with its bytecode cached.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
@@ -120,6 +136,10 @@ def start() -> Iterator[Ratio]:
         seconds("-c", "import numpy, pydantic"),
         3,
     )
+    for name, (file, answers, typed) in _CONFIGS.items():
+        from_file = seconds("-m", "flopsheet", "estimate", f"examples/{file}", *answers.split())
+        by_hand = seconds("-m", "flopsheet", "estimate", *answers.split(), *typed.split())
+        yield against(f"flopsheet estimate on {name}, against typing the run", from_file, by_hand, 1.5)
 
 
 def _study(rows: int) -> Study:
