@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from app import PAGES
 from benchmarks import browser as harness
 from flopsheet.cli import COMMANDS
-from tests.browser.actions import ADDRESSES, click_text, figure, go, press, type_in, upload
+from tests.browser.actions import ADDRESSES, figure, go, press, type_in, upload
 from tests.browser.test_planning import LLAMA_2_7B
 from tests.samples import EXAMPLES, ROOT
 
@@ -78,9 +78,8 @@ def test_every_page_opens_and_the_printed_address_prices_a_config_and_imports_a_
             expect(page.get_by_test_id("stException")).to_have_count(0)
         harness.load(page, installed.printed_address, token="")
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(252, 251, 248)")
-        click_text(page, "More about the run")
         (folder / "config.json").write_text(json.dumps(LLAMA_2_7B))
-        upload(page, "config", folder / "config.json")
+        upload(page, "any_file", folder / "config.json")
         type_in(page, "MFU (utilization)", "40%")
         type_in(page, "Price per GPU-hour", "2")
         # 6 × 6,738,415,616 × 2e12 FLOPs / (40% of 989 TFLOP/s) = 56,778 hours, at $2.

@@ -63,7 +63,6 @@ def test_pricing_llama_2_and_the_whiteboard_run(visit, server):
     click_text(page, "Show calculation")
     expect(page.get_by_text("$22,222.22")).to_be_visible()
     expect(page.locator(".katex")).to_have_count(0)
-    press(page, "Save or load")
     assert Scenario.from_json(download(page, "Save this scenario")) == WHITEBOARD
 
 
@@ -86,8 +85,7 @@ def test_trimming_a_sweep_in_the_grid(visit, server):
 
 def test_from_a_config_to_a_range_to_a_plan_for_14_days(visit, server):
     page = visit(server)
-    click_text(page, "More about the run")
-    upload(page, "config", EXAMPLES / "config.json")
+    upload(page, "any_file", EXAMPLES / "config.json")
     expect(answer(page)).to_contain_text("your llama model")
     expect(answer(page)).to_contain_text("80% range")
     go(page, "GPUs")
@@ -109,11 +107,10 @@ def test_a_name_from_a_link_stays_text(visit, server):
 
 def test_one_config_after_another_leaves_the_last_model_at_its_assumed_speed(visit, server, tmp_path):
     page = visit(server)
-    click_text(page, "More about the run")
     # One is named like a preset, and experts move the MFU's slider.
     for name, family in (("llama-3-70b", "llama"), ("sparse", "mixtral"), ("dense", "llama")):
         (tmp_path / f"{name}.json").write_text(json.dumps({**LLAMA_2_7B, "model_type": family}))
-        upload(page, "config", tmp_path / f"{name}.json")
+        upload(page, "any_file", tmp_path / f"{name}.json")
         type_in(page, "Tokens", f"{len(name)}T")
         expect(answer(page)).to_contain_text(f"Training {name} on {len(name)}T tokens")
         expect(page.get_by_text(re.compile(r"MFU: [\d.]+% \(assumed\)"))).to_be_visible()

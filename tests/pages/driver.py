@@ -136,9 +136,8 @@ class Visitor:
             for element in self.app.get("file_uploader")
             if re.fullmatch(rf"{key}(\.\d+)?", element.key)
         ]
-        return self.set(
-            key, (name, content if isinstance(content, bytes) else content.encode(), "text/plain")
-        )
+        file = (name, content if isinstance(content, bytes) else content.encode(), "text/plain")
+        return self.set(key, [file] if key.startswith("any_file") else file)
 
     @property
     def app_state(self):

@@ -96,7 +96,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
         ("estimate", lambda visitor: visitor.set("examples.estimate", "70B with LoRA")),
         (
             "estimate",
-            lambda visitor: visitor.upload("scenario_file", "a.json", WHITEBOARD.to_json()),
+            lambda visitor: visitor.upload("any_file", "a.json", WHITEBOARD.to_json()),
         ),
         ("gpus", lambda visitor: visitor.click("use_count")),
         ("gpus", lambda visitor: visitor.tab("gpus", "The cheapest plan").click("apply.0")),
@@ -149,7 +149,7 @@ def test_a_gpu_with_no_price_keeps_its_time_and_the_pages_actions():
     assert "$1 " not in visitor.text
     assert visitor.figures["Wall time"] == visitor.go("gpus").figures["Wall time"]
     assert visitor.go("estimate").click("unpin").app_state.pinned is None
-    assert visitor.upload("scenario_file", "a.json", WHITEBOARD.to_json()).app_state.run.price == 2
+    assert visitor.upload("any_file", "a.json", WHITEBOARD.to_json()).app_state.run.price == 2
 
 
 def test_a_job_with_its_own_price_does_not_need_the_runs():
@@ -168,10 +168,8 @@ def test_a_job_with_its_own_price_does_not_need_the_runs():
     assert "run.price" not in visitor.boxes
 
 
-def test_a_config_in_the_wrong_uploader_or_of_an_unknown_family_is_explained():
-    config = json.dumps({"model_type": "mystery"})
-    assert "under 'More about the run'" in Visitor().upload("scenario_file", "config.json", config).errors[0]
-    (error,) = Visitor().expand(MORE).upload("config", "config.json", config).errors
+def test_a_config_of_an_unknown_family_is_explained():
+    (error,) = Visitor().upload("any_file", "config.json", json.dumps({"model_type": "mystery"})).errors
     assert "Type the model's size instead, or" in error
 
 

@@ -94,7 +94,7 @@ def test_a_speed_typed_over_the_untouched_example_belongs_to_the_next_model(ente
     visitor = Visitor().set("way", "tokens").set("run.tokens_per_second", "1000").expand(MORE)
     assert "It will belong to the next model" in visitor.text
     if enter == "config":
-        visitor.upload("config", "config.json", json.dumps(LLAMA_70B))
+        visitor.upload("any_file", "config.json", json.dumps(LLAMA_70B))
     else:
         visitor.set(*{"size": ("run.params", "70B"), "preset": ("model", "llama-3-70b")}[enter])
     assert hours(visitor) == approx(2e12 / 1000 / 3600)
@@ -107,9 +107,7 @@ def test_a_speed_too_high_for_the_example_waits_for_its_model():
     # On 7B parameters, 100,000 tokens a second would be 4.2 times the H100's peak.
     visitor = Visitor().set("way", "tokens").set("run.tokens_per_second", "100,000")
     assert (visitor.errors, visitor.figures["FLOPs"]) == ([], "unknown")
-    visitor.expand(MORE).upload(
-        "config", "config.json", '{"model_type": "gpt2", "n_embd": 768, "n_layer": 12}'
-    )
+    visitor.upload("any_file", "config.json", '{"model_type": "gpt2", "n_embd": 768, "n_layer": 12}')
     assert (visitor.errors, hours(visitor)) == ([], approx(2e12 / 100_000 / 3600))
 
 

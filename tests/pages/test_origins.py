@@ -85,7 +85,7 @@ def test_no_gpu_or_preset_is_rejected_for_a_speed_that_nobody_typed():
 
 def test_the_next_speed_is_priced_on_the_gpu_and_config_that_were_chosen():
     visitor = Visitor().set("way", "tokens").set("gpu", "a100-sxm-80").set("run.gpus", "256")
-    visitor.expand(MORE).upload("config", "config.json", json.dumps(LLAMA_70B))
+    visitor.upload("any_file", "config.json", json.dumps(LLAMA_70B))
     assert (visitor.errors, visitor.app_state.run.model.params_total) == ([], 70_553_706_496)
     visitor.set("run.tokens_per_second", "300")
     assert "Measured on 256 × A100 SXM 80GB, with your llama model." in visitor.text
@@ -243,8 +243,8 @@ def test_no_count_is_recommended_for_a_run_that_never_fits():
 
 def test_the_table_names_two_uploaded_models_and_marks_the_one_that_does_not_fit():
     visitor = Visitor().set("run.gpus", "8").expand(MORE)
-    visitor.upload("config", "config.json", json.dumps({**LLAMA_70B, "num_hidden_layers": 4})).click("pin")
-    visitor.upload("config", "config.json", json.dumps(LLAMA_70B))
+    visitor.upload("any_file", "config.json", json.dumps({**LLAMA_70B, "num_hidden_layers": 4})).click("pin")
+    visitor.upload("any_file", "config.json", json.dumps(LLAMA_70B))
     assert (
         "| Model | your llama model: 5.52B, 4 layers, 8,192 wide | your llama model: 70.6B, 80 layers"
         in visitor.text
@@ -318,6 +318,6 @@ def test_giving_tokens_as_steps_does_not_make_the_assumed_batch_the_users():
 def test_a_speed_saved_for_one_run_is_not_applied_to_the_next():
     loaded = Scenario(params=1e9, tokens=1e11, tokens_per_second=50_000, gpus=8)
     visitor = Visitor().set("run.mfu", "10").set("way", "tokens")
-    visitor.upload("scenario_file", "scenario.json", loaded.to_json())
+    visitor.upload("any_file", "scenario.json", loaded.to_json())
     assert visitor.set("way", "size").app_state.run.stated_speed is None
     assert visitor.boxes["run.mfu"]["assumed"]

@@ -136,15 +136,13 @@ def test_pinning():
 
 
 def test_scenario_files_and_configs():
-    visitor = Visitor().upload("scenario_file", "run.json", WHITEBOARD.to_json())
+    visitor = Visitor().upload("any_file", "run.json", WHITEBOARD.to_json())
     assert visitor.app_state.run == WHITEBOARD
-    assert "line 1" in visitor.upload("scenario_file", "run.json", "{oops").errors[0]
+    assert "line 1" in visitor.upload("any_file", "run.json", "{oops").errors[0]
     assert visitor.app_state.run == WHITEBOARD
     config = {"model_type": "gpt2", "n_embd": 768, "n_layer": 12}
     assert (
-        visitor.expand(MORE)
-        .upload("config", "config.json", json.dumps(config))
-        .app_state.run.model.params_total
+        visitor.upload("any_file", "config.json", json.dumps(config)).app_state.run.model.params_total
         == 124_439_808
     )
 

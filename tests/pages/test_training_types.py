@@ -139,6 +139,6 @@ def test_a_teacher_is_a_preset_or_a_size():
 
 def test_an_approximate_count_says_so_beside_the_model():
     config = json.dumps({**LLAMA_70B, "model_type": "mystery"})
-    visitor = Visitor(app_state=Visitor().expand(MORE).upload("config", "config.json", config).app_state)
+    visitor = Visitor(app_state=Visitor().upload("any_file", "config.json", config).app_state)
     assert visitor.widget("model").value[1] == "your mystery model (approximate)"
     assert "B is approximate" in visitor.text

@@ -100,7 +100,7 @@ def test_the_printed_flags_make_it_fit(flopsheet, speed):
         ("--tokens 1B --teacher 70B", ("--teacher", "pretrain")),
         ("--tokens 1B --workload distill", ("--teacher", "distill")),
         ("--tokens 1B --workload distill --teacher missing.json", ("--teacher", "missing.json")),
-        ("--tokens 1B --workload pretrain --method lora", ("--method", "pretrain")),
+        ("--tokens 1B --workload sft --ppo-epochs 4", ("--ppo-epochs", "sft")),
         ("--tokens 1B --workload sft --lora-rank 8", ("--lora-rank", "full")),
         ("--tokens 1B --workload sft --overlap on", ("--overlap", "sft")),
         ("--tokens 1B --hosted-price 1", ("--hosted-price", "pretrain")),
@@ -108,7 +108,7 @@ def test_the_printed_flags_make_it_fit(flopsheet, speed):
         (f"--tokens 1B {DATA}", ("tokens", "examples")),
         ("--examples 10k", ("--examples", "Tokens per example")),
         (f"{DATA} --seq-len 512", ("tokens_per_example", "seq_len")),
-        (f"--workload grpo {DATA}", ("--examples", "grpo")),
+        (f"--workload grpo {DATA}", ("--tokens-per-example", "grpo")),
         (
             f"--workload grpo {ROLLOUT} --max-response-tokens 500",
             ("(response_tokens)", "max_response_tokens"),
@@ -126,7 +126,7 @@ def test_help_lists_every_flag_under_a_heading(flopsheet, capsys):
     sections = {part.partition(":\n")[0]: part for part in capsys.readouterr().out.split("\n\n")[2:]}
     assert all(any(f"  {flag_name(field)} " in part for part in sections.values()) for field in RUN_FIELDS)
     assert "--teacher NAME_OR_SIZE" in sections["what is trained"]
-    assert "--overlap" in sections["reinforcement learning (grpo, ppo), with --steps"]
+    assert "--overlap" in sections["reinforcement learning (grpo, ppo), with --steps or --examples"]
     assert "--offload" in sections["settings that change memory and speed"]
 
 
