@@ -140,7 +140,10 @@ def _csv_batches(file: BinaryIO, name: str, header: bytes) -> _Batches:
     from pyarrow import compute
     from pyarrow import csv as arrow_csv
 
-    titles = header.decode(errors="replace")
+    try:
+        titles = header.decode()
+    except UnicodeError:
+        raise InputError(f"{name} has text that is not UTF-8.") from None
     separator = max(",;\t|", key=titles.count)
     columns = next(csv.reader([titles], delimiter=separator))
     first = 2

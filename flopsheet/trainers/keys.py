@@ -23,7 +23,7 @@ _MAX_VALUE_CHARS = 400
 
 def read_keys(text: str, name: str) -> Keys | None:
     """Return the keys of a config file, or None if the text is not one. `${other.key}` is filled in."""
-    if _JSON.match(text):
+    if _JSON.match(text) or name.lower().endswith(".json"):
         data = parse_json(text, name)
     elif _TOML_TABLE.search(text):
         data = _read_toml(text, name)
