@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import flag_name
-from flopsheet.files.model_config import MAX_CONFIG_BYTES as MAX_MODEL_BYTES
-from flopsheet.files.model_config import read_config as read_model
+from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.files.text import read_file
 from flopsheet.trainers import lookups
-from flopsheet.trainers.config import MAX_CONFIG_BYTES, TrainerConfig, read_config
+from flopsheet.trainers.config import TrainerConfig, read_trainer_config
+from flopsheet.trainers.config_files import MAX_FILE_BYTES
 from flopsheet.trainers.runs import ConfiguredRun
 from flopsheet.trainers.settings import Setting
 
@@ -30,8 +30,8 @@ def read_configured_run(
 ) -> ConfiguredRun:
     """Return the run in these files, with the options, and with what --dataset and --hub add."""
     workload = Scenario.read_field("workload", options.get("workload"))
-    config = read_config(
-        [(path, read_file(path, MAX_CONFIG_BYTES)) for path in paths], workload, _read_named_file
+    config = read_trainer_config(
+        [(path, read_file(path, MAX_FILE_BYTES)) for path in paths], workload, _read_named_file
     )
     run = ConfiguredRun(config.with_settings(**_read_local_models(config, paths[0])), options)
     if args.hub:
@@ -94,7 +94,7 @@ def _find_file(path: str, named_in: str) -> str | None:
 
 def _read_named_file(path: str, named_in: str) -> tuple[str, bytes] | None:
     found = _find_file(path, named_in)
-    return (found, read_file(found, MAX_CONFIG_BYTES)) if found else None
+    return (found, read_file(found, MAX_FILE_BYTES)) if found else None
 
 
 def _read_local_models(config: TrainerConfig, path: str) -> dict[str, Setting]:
@@ -103,7 +103,7 @@ def _read_local_models(config: TrainerConfig, path: str) -> dict[str, Setting]:
     for role in config.settings.keys() & {"model", "teacher"}:
         _, folder, key = config.settings[role]
         if found := _find_file(f"{folder}/config.json", path):
-            model = read_model(read_file(found, MAX_MODEL_BYTES), found)
+            model = read_config(read_file(found, MAX_CONFIG_BYTES), found)
             name = Path(found).resolve().parent.name[:120] or model.name
             models[role] = Setting(model.edit(name=name), folder, f"{key}, with its config.json")
     return models

@@ -6,7 +6,7 @@ from typing import Any
 from flopsheet.cli.config_options import list_shortcuts, read_configured_run
 from flopsheet.cli.options import Answer, Parser, flag_name, format_columns
 from flopsheet.cli.run_options import add_run_options, stated_fields
-from flopsheet.trainers.config import list_formats
+from flopsheet.trainers.config_files import list_formats
 from flopsheet.trainers.runs import ConfiguredRun
 
 _BOOLEANS = {"on": True, "off": False}

@@ -11,7 +11,8 @@ from costcore.catalog.architecture import Architecture
 from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
 from flopsheet.state.saved_runs import hardware_fields, is_example, with_history_from
-from flopsheet.trainers.config import TrainerConfig, read_config, read_config_file
+from flopsheet.trainers.config import TrainerConfig, read_trainer_config
+from flopsheet.trainers.config_files import read_config_file
 from flopsheet.trainers.runs import ConfiguredRun
 from flopsheet.trainers.settings import DEFAULT, Setting
 
@@ -40,7 +41,7 @@ class ConfigDraft(Inputs):
     @cached_property
     def config(self) -> TrainerConfig:
         """What the files say, before anything was found or answered."""
-        return read_config(self.files, self.answers.get("workload"))
+        return read_trainer_config(self.files, self.answers.get("workload"))
 
     @property
     def questions(self) -> dict[str, str]:

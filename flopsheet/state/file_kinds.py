@@ -40,7 +40,7 @@ def identify(content: bytes, name: str) -> FileKind:
     # These are slow to import, and a command needs only the function above.
     from flopsheet.sweeps import read_sweeps
     from flopsheet.tracking import looks_like_log
-    from flopsheet.trainers.config import SeveralRunsError, list_formats, read_config_file
+    from flopsheet.trainers.config_files import SeveralRunsError, list_formats, read_config_file
 
     if is_parquet(content):
         return "dataset"

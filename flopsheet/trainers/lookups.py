@@ -1,28 +1,24 @@
 """Finds what a config only names: its model's shape on the Hub, and its dataset's size and lengths."""
 
 import math
-import re
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from costcore.base import display
-from costcore.base.errors import InputError, quoted
+from costcore.base.errors import InputError
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import Workload
 from flopsheet.files.model_config import read_config
-from flopsheet.trainers.config import TrainerConfig
-from flopsheet.trainers.entries import DatasetName
 from flopsheet.trainers.runs import ESTIMATED, ConfiguredRun
 from flopsheet.trainers.settings import Setting
+from flopsheet.trainers.splits import count_slice, parse_split, training_examples, weighted
 
 if TYPE_CHECKING:
     from flopsheet.trainers.dataset import Dataset, Lengths, Overlong
 
 _HUB = "the Hub"
-_SPLIT = re.compile(r"(?P<name>\w+)(\[(?P<start>-?\d{1,15}%?)?:(?P<stop>-?\d{1,15}%?)?\])?")
 
 
 def fetch_model(repo: str, token: bool = True) -> Architecture:
@@ -49,11 +45,11 @@ def fetch_examples(run: ConfiguredRun, token: bool = True) -> dict[str, Setting]
         return {}
     counts = []
     for dataset in run.config.datasets:
-        splits = _parse_split(dataset.split)
+        splits = parse_split(dataset.split)
         rows = (hub.count_rows(dataset.name, dataset.subset, split["name"], token) for split in splits)
-        counts.append(_weighted(sum(map(_count_slice, splits, rows)), dataset))
+        counts.append(weighted(sum(map(count_slice, splits, rows)), dataset))
     names = display.listing([*dict.fromkeys(dataset.name for dataset in run.config.datasets)], 3)
-    return {"examples": _count_setting(_training_examples(counts, run.config), f"{names}, on {_HUB}")}
+    return {"examples": _count_setting(training_examples(counts, run.config), f"{names}, on {_HUB}")}
 
 
 def find_tokenizer(model: str, online: bool, token: bool = True) -> Path | None:
@@ -74,9 +70,9 @@ def measure_dataset(run: ConfiguredRun, dataset: "Dataset") -> dict[str, Setting
     lengths = dataset.measure(cap, overlong, needs_reply)
     counts: list[float] = [lengths.examples]
     if len(config.datasets) == 1:
-        splits = _parse_split(config.datasets[0].split)
-        counts = [_weighted(_count_slice(splits[0], lengths.examples), config.datasets[0])]
-    examples = _training_examples(counts, config)
+        splits = parse_split(config.datasets[0].split)
+        counts = [weighted(count_slice(splits[0], lengths.examples), config.datasets[0])]
+    examples = training_examples(counts, config)
 
     field, mean = _mean_length(lengths, kind)
     source = f"{dataset.name}, {'tokenized' if dataset.is_tokenized else ESTIMATED}"
@@ -103,43 +99,3 @@ def _mean_length(lengths: "Lengths", kind: Workload) -> tuple[str, float]:
 
 def _count_setting(value: float, source: str) -> Setting:
     return Setting(value, f"{value:,}", source)
-
-
-def _parse_split(split: str) -> list[re.Match[str]]:
-    """Return the parts of a split such as `train[:20%]+test`."""
-    parts = [_SPLIT.fullmatch(part.strip()) for part in split.split("+")]
-    if not all(parts):
-        raise InputError(
-            f"The split {quoted(split)} cannot be read. Give the number of examples.", "examples"
-        )
-    return list(filter(None, parts))
-
-
-def _count_slice(split: re.Match[str], rows: int) -> int:
-    def position(bound: str | None) -> int | None:
-        """Return a slice's bound as a row number."""
-        if bound and bound.endswith("%"):
-            return round(rows * int(bound[:-1]) / 100)
-        return int(bound) if bound else None
-
-    return len(range(rows)[position(split["start"]) : position(split["stop"])])
-
-
-def _weighted(rows: int, dataset: DatasetName) -> float:
-    try:
-        return int(rows * float(dataset.weight) / float(dataset.shards))
-    except (ValueError, ArithmeticError):
-        raise InputError(
-            f"The weight or the shards of {quoted(dataset.name)} must be a number above 0."
-        ) from None
-
-
-def _training_examples(counts: Sequence[float], config: TrainerConfig) -> int:
-    """Return the examples that are trained on, given the rows of each dataset, or of all of them in one file."""
-    most = (config.get("max_examples") or math.inf) * max(len(config.datasets) / len(counts), 1)
-    total = sum(min(count, most) for count in counts)
-    held_out = config.get("held_out") or 0
-    examples = int(total - (held_out if held_out >= 1 else math.ceil(total * held_out)))
-    if examples < 1:
-        raise InputError(f"After the split and the held-out part, {config.name} has no examples left.")
-    return examples

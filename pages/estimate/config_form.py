@@ -15,7 +15,7 @@ from costcore.estimator.workloads import WORKLOADS
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.config_draft import ConfigDraft, stamp_of
 from flopsheet.trainers import lookups
-from flopsheet.trainers.config import read_config
+from flopsheet.trainers.config import read_trainer_config
 from flopsheet.trainers.dataset import Dataset, read_dataset
 from flopsheet.trainers.runs import ESTIMATED, ConfiguredRun
 from pages.ui import backend, draft_storage, input_errors, layout, session
@@ -61,7 +61,7 @@ def close() -> None:
 
 def open_files(files: list[tuple[str, str]]) -> None:
     """Start a draft from a config, or add side files to the current one."""
-    config, draft = read_config(files), related_draft()
+    config, draft = read_trainer_config(files), related_draft()
     if not config.is_side_file:
         earlier = _stored()
         answers = earlier.answers if earlier and earlier.config.name == config.name else {}

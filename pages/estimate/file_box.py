@@ -12,7 +12,7 @@ from flopsheet.state.file_kinds import identify
 from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.reader import read_log
 from flopsheet.trainers import lookups
-from flopsheet.trainers.config import MAX_CONFIG_BYTES
+from flopsheet.trainers.config_files import MAX_FILE_BYTES
 from flopsheet.trainers.settings import Setting
 from pages.estimate import config_form
 from pages.shared import sweep_file
@@ -37,7 +37,7 @@ def draw() -> None:
                 key=_PASTED,
                 height=220,
                 width=520,
-                max_chars=MAX_CONFIG_BYTES,
+                max_chars=MAX_FILE_BYTES,
                 persist_state="session",
                 placeholder="trl sft --model_name_or_path Qwen/Qwen3-8B --packing --max_steps 500",
             )
@@ -59,7 +59,7 @@ def _open(files: list[tuple[str, bytes]]) -> None:
     if any(len(same) > 1 for same in by_kind.values()) or (has_others and len(files) > 1):
         raise InputError("Give one file at a time, or a trainer's config with the files that go with it.")
     if configs:
-        config_form.open_files([(name, decode(content, name, MAX_CONFIG_BYTES)) for name, content in configs])
+        config_form.open_files([(name, decode(content, name, MAX_FILE_BYTES)) for name, content in configs])
     for kind, open_file in _OPENERS.items():
         for name, content in by_kind.get(kind, ()):
             open_file(content, name)
