@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from costcore.base import display
 from costcore.base.errors import quoted
 from flopsheet.sweeps.launches import Launch, is_argument, is_inline_script, parse_launch
 from flopsheet.sweeps.parsed_sweep import ask_runs
@@ -60,8 +61,12 @@ def list_launches(text: str, environment: Mapping[str, str] | None = None) -> tu
         interpreter.visit(parse_shell(text))
     except RecursionError:
         raise ask_runs(f"Line {interpreter.line} is nested too deeply to follow.") from None
-    notes = [f"${name} is assumed to be unset, so its default is used." for name in interpreter.assumed_unset]
-    return interpreter.launches, notes
+    names = [f"${name}" for name in interpreter.assumed_unset]
+    if len(names) > 1:
+        return interpreter.launches, [
+            f"{display.listing(names)} are assumed to be unset, so their defaults are used."
+        ]
+    return interpreter.launches, [f"{name} is assumed to be unset, so its default is used." for name in names]
 
 
 class _Condition(NamedTuple):

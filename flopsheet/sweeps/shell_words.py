@@ -27,8 +27,9 @@ _PARAMETER = re.compile(
     r"(?P<prefix>[#!]?)(?P<name>\w+|[@*])(?:\[(?P<index>[^\]]+)\])?"
     r"(?:(?P<operator>:?[-=?])(?P<default>.*)|(?P<edit>[#%/][\w#%/\\*.-]*))?"
 )
-_SINGLE_VALUE_VARIABLE = re.compile(
-    r"SLURM_(?!PROCID|LOCALID|\w*(LIST|GPUS)$)\w+|\w*(HOME|DIR|PATH|ROOT)|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0"
+# The system sets these, so a default in the script does not apply.
+_SYSTEM_VARIABLE = re.compile(
+    r"SLURM_(?!PROCID|LOCALID|\w*(LIST|GPUS)$)\w+|HOME|PATH|TMPDIR|PWD|USER|SCRATCH|HOSTNAME|RANDOM|0"
 )
 _GLOB = re.compile(r"[*?]|^[^=]*\[")
 _OPERATORS = {
@@ -199,10 +200,10 @@ class Expander:
                 return _WORD_BREAK.join(map(str, range(len(values))))
             if value or not has_default or (value == "" and ":" not in default_operator):
                 return value or ""
-        elif _SINGLE_VALUE_VARIABLE.fullmatch(name):
+        elif _SYSTEM_VARIABLE.fullmatch(name):
             return SINGLE_VALUE
         elif self.has_sourced_file or not has_default:
-            return mark_unknown(source)
+            return SINGLE_VALUE if name.endswith(("HOME", "DIR", "PATH", "ROOT")) else mark_unknown(source)
         else:
             self.assumed_unset[parameter["name"]] = None
         default = self.expand_text(parameter["default"])
