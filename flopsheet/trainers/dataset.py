@@ -39,6 +39,7 @@ class Dataset:
         is_tokenized: False if the lengths are estimated from characters.
         sample: For each sampled example, the tokens in its prompt, and in its two whole sequences.
             The two differ only for a preference pair.
+        skipped: The columns with long texts that were not counted.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Dataset:
     form: str
     is_tokenized: bool
     sample: tuple[tuple[int, int, int], ...]
+    skipped: tuple[str, ...] = ()
 
     def measure(self, cap: int | None, overlong: Overlong, needs_reply: bool = False) -> Lengths:
         """Return the examples and their lengths under a cap.
@@ -81,23 +83,27 @@ def read_dataset(
     name: str,
     tokenizer_file: Path | None = None,
     progress: Callable[[float], object] | None = None,
+    text_column: str | None = None,
 ) -> Dataset:
     """Return the dataset in a seekable JSONL, JSON, CSV or Parquet file. `progress` gets the fraction done."""
     count, start_tokens = _token_counter(tokenizer_file)
     examples, rows = sample_rows(file, name, progress)
-    forms, sample = [], []
+    forms, sample, skipped = [], [], set[str]()
     for place, row in rows.items():
         try:
-            example = read_example(row)
+            example = read_example(row, text_column)
         except InputError as error:
             raise InputError(f"{name}, {place}: {error}") from None
         prompt = start_tokens + count_tokens(example.prompt, count)
         whole = [start_tokens + count_sequence(example.prompt + reply, count) for reply in example.replies]
         forms.append(example.form)
+        skipped.update(example.skipped)
         sample.append((round(prompt), round(whole[0]), round(whole[-1])))
     if progress:
         progress(1.0)
-    return Dataset(name, examples, mode(forms), tokenizer_file is not None, tuple(sample))
+    return Dataset(
+        name, examples, mode(forms), tokenizer_file is not None, tuple(sample), tuple(sorted(skipped))
+    )
 
 
 def _token_counter(tokenizer_file: Path | None) -> tuple[Callable[[str], float], int]:

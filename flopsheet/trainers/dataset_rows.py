@@ -91,7 +91,7 @@ def _open_batches(file: BinaryIO, name: str) -> tuple[str, _Batches]:
     if head.startswith(b"{"):
         return "line", _line_batches(file)
     header = _find_header(lines)
-    file.seek(sum(map(len, lines[:header])), io.SEEK_CUR)
+    file.seek(sum(map(len, lines[: header + 1])), io.SEEK_CUR)
     return "row", _csv_batches(file, name, lines[header].rstrip(b"\r\n"))
 
 
@@ -148,20 +148,18 @@ def _csv_batches(file: BinaryIO, name: str, header: bytes) -> _Batches:
     columns = next(csv.reader([titles], delimiter=separator))
     first = 2
     # Arrow's own streaming reader reads ahead on a thread, which can abort the process after an error.
-    for index, block in enumerate(_blocks_of_rows(file)):
-        # Only the first block has a header.
-        names = columns if index else None
+    for block in _blocks_of_rows(file):
         try:
             rows = arrow_csv.read_csv(
                 pa.BufferReader(block),
-                arrow_csv.ReadOptions(column_names=names, block_size=_MAX_CSV_ROW_BYTES, use_threads=False),
+                arrow_csv.ReadOptions(column_names=columns, block_size=_MAX_CSV_ROW_BYTES, use_threads=False),
                 arrow_csv.ParseOptions(
                     delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_if_blank
                 ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
             )
         except pa.ArrowException as error:
-            raise _csv_error(name, error, first - 1 if index else 0) from None
+            raise _csv_error(name, error, first - 1) from None
         # A spreadsheet saves an empty row as separators alone.
         is_filled = np.any([compute.binary_length(column).to_numpy() for column in rows.columns], axis=0)
         yield first + np.flatnonzero(is_filled), rows if is_filled.all() else rows.filter(is_filled)

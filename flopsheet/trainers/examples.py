@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from costcore.base import display
@@ -18,6 +18,8 @@ _INPUT = ("input", "context")
 _REPLY = ("completion", "output", "response", "solution", "answer")
 _CHAT = ("messages", "conversations", "conversation")
 KNOWN_COLUMNS = {*_PROMPT, *_REPLY, *_CHAT, "text", "chosen"}
+_READ_COLUMNS = {*KNOWN_COLUMNS, *_SYSTEM, *_INPUT, "rejected"}
+_LONG_TEXT_CHARS = 200
 _FORMS = (
     "chat (messages or conversations), instruction (such as prompt and completion, or instruction and output), "
     "preference (chosen and rejected), plain text (text) and prompts (prompt)"
@@ -33,17 +35,33 @@ class Example:
     form: str
     prompt: Parts
     replies: list[Parts]
+    skipped: tuple[str, ...] = ()  # the columns with a long text that was not counted
 
 
-def read_example(row: Any) -> Example:
-    """Return the example in a row, or in a line of JSON."""
+def read_example(row: Any, text_column: str | None = None) -> Example:
+    """Return the example in a row, or in a line of JSON. A `text_column` that a config names is its whole text."""
     if isinstance(row, bytes):
         row = _parse(row, "not valid JSON in UTF-8.")
     if not isinstance(row, dict):
         raise InputError('an example must be an object, such as {"text": "…"}.')
     cells = {column.strip().lower(): value for column, value in row.items() if value is not None}
+    if text_column and isinstance(text := cells.get(text_column.lower()), str):
+        return Example("plain text", [], [[text]])
+    example = _read_cells(cells)
+    if example.form == "plain text":
+        return example
+    others = {column: cells[column] for column in cells if column not in _READ_COLUMNS}
+    skipped = [
+        column for column, value in others.items() if isinstance(value, str) and len(value) > _LONG_TEXT_CHARS
+    ]
+    return replace(example, skipped=tuple(skipped))
+
+
+def _read_cells(cells: dict[str, Any]) -> Example:
     system, question, chat = _parts(cells, _SYSTEM), _parts(cells, _PROMPT), _parts(cells, _CHAT)
     prompt = system + question + _parts(cells, _INPUT)
+    if isinstance(history := cells.get("history"), list):  # Alpaca's earlier turns, as pairs of strings
+        prompt += [str(text) for turn in history if isinstance(turn, list) for text in turn]
     if "chosen" in cells and "rejected" in cells:
         chosen, rejected = _parts(cells, ("chosen",)), _parts(cells, ("rejected",))
         # Whole conversations already include the prompt, even if it also has a column.
@@ -63,7 +81,8 @@ def read_example(row: Any) -> Example:
         return Example("prompts", prompt, [[]])
     # The first line of a text file is not a column's name.
     strings = [column for column, value in cells.items() if isinstance(value, str)]
-    if len(strings) == 1 and strings[0].isidentifier():
+    has_lists = any(isinstance(value, list) for value in cells.values())
+    if len(strings) == 1 and strings[0].isidentifier() and not has_lists:
         return Example("plain text", [], [[cells[strings[0]]]])
     found = display.listing([quoted(column) for column in cells] or ["none"])
     raise InputError(f"the columns ({found}) fit no known form. The forms are {_FORMS}.")
@@ -100,11 +119,11 @@ def _parts(cells: dict[str, Any], columns: tuple[str, ...]) -> Parts:
 
 
 def _message_text(message: dict[str, Any]) -> str:
-    """Return a message's text and tool calls. Images and audio are left out."""
+    """Return a message's text, reasoning and tool calls. Images and audio are left out."""
     content = message.get("content") or message.get("value") or ""
     if isinstance(content, list):
         content = "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
-    return f"{content}{message.get('tool_calls') or ''}"
+    return f"{message.get('reasoning_content') or ''}{content}{message.get('tool_calls') or ''}"
 
 
 def _parse(text: str | bytes, problem: str) -> Any:
