@@ -13,7 +13,7 @@ from flopsheet.files.text import decode, is_parquet
 FileKind = Literal["trainer", "side file", "model", "scenario", "sweep", "log", "dataset"]
 
 _TABLE_NAME = re.compile(r".*\.(jsonl|ndjson|csv|tsv)(\.gz|\.zip)?", re.IGNORECASE)
-_RECORDS = re.compile(r"\s*(\[\s*\{|\{.*\}\s*\n\s*\{)")
+_RECORDS = re.compile(r"\s*+(\[\s*+\{|\{.*\}[ \t\r]*+\n\s*+\{)")
 _OTHER_DOCUMENTS = {"request": "Review", "study": "Compare"}
 
 

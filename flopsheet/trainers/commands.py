@@ -12,20 +12,23 @@ from flopsheet.sweeps.sbatch import read_directives
 from flopsheet.sweeps.shell import list_launches
 from flopsheet.sweeps.shell_words import SINGLE_VALUE, UNKNOWN, show_word
 from flopsheet.sweeps.slurm_options import parse_directives
-from flopsheet.trainers.keys import Keys, normalize_key
+from flopsheet.trainers.keys import Keys, clean_value, normalize_key
 
 # The environment variables that launchers read.
 _VARIABLES = ("NPROC_PER_NODE", "NNODES", "NGPU", "CONFIG_FILE", "CUDA_VISIBLE_DEVICES")
 _PROGRAM = re.compile(r"(.*/)?(trl|axolotl|llamafactory-cli|lmf|tune|litgpt)")
 _CONFIG_FILE = re.compile(r"[^-][^=]*\.(ya?ml|toml|json)", re.IGNORECASE)
 _GPU_TYPE = re.compile(r"([a-z][\w-]+):\d+$")
-_NOT_IN_FILE = "$(a value that is not in the file)"
+_SECRET_FLAG = re.compile(r"(^|_)(token|key|password|secret)$")
+_VARIABLE_NAME = re.compile(r"\$\{?[\w@\[\]]+\}?")
+_NOT_IN_FILE = "$…"
 
 
 class Command(NamedTuple):
     """One command of a script: its flags and overrides as keys, and what is unclear about it."""
 
     line: int
+    is_multirun: bool
     keys: Keys
     notes: list[str]
 
@@ -40,7 +43,7 @@ def read_commands(text: str, name: str) -> list[Command]:
     commands = []
     for launch in launches:
         unclear = [*notes, *assumptions, *_describe_unknown_words(launch)]
-        commands.append(Command(launch.line, job_keys | _read_words(launch), unclear))
+        commands.append(Command(launch.line, launch.is_multirun, job_keys | _read_words(launch), unclear))
     return commands
 
 
@@ -52,7 +55,7 @@ def _read_job(text: str) -> tuple[Keys, dict[str, str], list[str]]:
     job = read_directives(text)
     keys, variables, notes = {}, {}, []
     nodes = options["nodes"].value if "nodes" in options else "1"
-    if nodes.isdecimal() and int(nodes):
+    if re.fullmatch(r"[1-9][0-9]{0,5}", nodes):
         keys["sbatch.nodes"] = variables["SLURM_NNODES"] = variables["SLURM_JOB_NUM_NODES"] = nodes
         if job.gpus_per_run:
             per_node = f"{job.gpus_per_run / int(nodes):g}"
@@ -68,31 +71,41 @@ def _read_job(text: str) -> tuple[Keys, dict[str, str], list[str]]:
 
 def _read_words(launch: Launch) -> Keys:
     """Return a command's `--flag value` and `key=value` words as keys, with its program as "command"."""
-    keys = {
-        name.lower(): _show(launch.variables[name][0]) for name in _VARIABLES if launch.variables.get(name)
-    }
+    keys = _read_environment(launch)
     positionals = []
-    flag = None
+    flag: str | None = None  # the flag that the next word may be the value of
     for word in map(_show, launch.words):
         key, equals, value = word.partition("=")
         is_flag = re.match(r"--?[a-zA-Z]", word)
+        is_program = word.endswith(".py") or _PROGRAM.fullmatch(word) or word == launch.program
+        previous, flag = flag, None
+        if previous and _SECRET_FLAG.search(previous) and not word.startswith("--"):
+            continue
         if equals and (is_flag or OVERRIDE.fullmatch(word)):
             keys[normalize_key(key)] = value.strip("[]'\"")
-            flag = None
+        elif re.match("--no[-_]", word):
+            keys[normalize_key(word).removeprefix("no_")] = "false"
         elif is_flag:
             flag = normalize_key(word)
             keys[flag] = "true"
-        elif flag and not (word.endswith(".py") or _PROGRAM.fullmatch(word) or word == launch.program):
-            keys[flag] = word
-            flag = None
+        elif previous and not is_program:
+            keys[previous] = word
         else:
-            flag = None
             positionals.append(word)
-    if "cuda_visible_devices" in keys and "$" not in keys["cuda_visible_devices"]:
-        keys["cuda_visible_devices"] = str(len(keys["cuda_visible_devices"].split(",")))
-    if launch.is_multirun:
-        keys["multirun"] = "true"
+    # These two list the GPUs, as in 0,1,2 or host:0,1@other:0,1.
+    for key in keys.keys() & {"cuda_visible_devices", "include"}:
+        if re.fullmatch(r"[\d,]+|[\w.-]+:\d[\w.:,@-]*", keys[key]):
+            keys[key] = str(len(re.split("[,@]", keys[key])))
     return keys | _read_positionals(positionals, launch)
+
+
+def _read_environment(launch: Launch) -> Keys:
+    values = {name: _show(words[0]) for name in _VARIABLES if (words := launch.variables.get(name))}
+    keys = {name.lower(): value for name, value in values.items()}
+    # torchtitan's run_train.sh takes its config from this variable.
+    if keys.pop("config_file", "").endswith(".toml"):
+        keys["job.config_file"] = values["CONFIG_FILE"]
+    return keys
 
 
 def _read_positionals(words: list[str], launch: Launch) -> Keys:
@@ -104,7 +117,7 @@ def _read_positionals(words: list[str], launch: Launch) -> Keys:
         arguments = words[words.index(program) + 1 :] if program in words else []
     else:
         program, arguments = words[start], words[start + 1 :]
-    subcommands = [word for word in arguments[:2] if re.fullmatch(r"\w+", word)]
+    subcommands = [word for word in arguments[:2] if re.fullmatch(r"[\w-]+", word)]
     keys = {"command": " ".join([program.rpartition("/")[2], *subcommands])}
     for word in arguments[len(subcommands) :]:
         keys["config" if _CONFIG_FILE.fullmatch(word) else "argument"] = word
@@ -112,8 +125,15 @@ def _read_positionals(words: list[str], launch: Launch) -> Keys:
 
 
 def _show(word: str) -> str:
-    """Return a word as text. One whose value only running the script would tell has a $ in it."""
-    return _NOT_IN_FILE if word == SINGLE_VALUE else show_word(word).replace(f"={SINGLE_VALUE}", "=$_")
+    """Return a word as text. A part that only running the script would give has a $, and no command's text."""
+
+    def name_of(unknown: re.Match[str]) -> str:
+        """Return an unknown variable's name. A command might contain a password."""
+        source = show_word(unknown[0])
+        return source if _VARIABLE_NAME.fullmatch(source) else _NOT_IN_FILE
+
+    word = re.sub(f"{UNKNOWN}.*?{UNKNOWN}", name_of, word)
+    return clean_value(re.sub(rf"(^|(?<==)){SINGLE_VALUE}(?=/|$)", _NOT_IN_FILE, word))
 
 
 def _describe_unknown_words(launch: Launch) -> Iterator[str]:
@@ -125,4 +145,4 @@ def _describe_unknown_words(launch: Launch) -> Iterator[str]:
             and word.endswith(UNKNOWN)
             and not (is_value or "@" in show_word(word)[:3])
         ):
-            yield f"{quoted(show_word(word))} on line {launch.line} is not in the file, and is taken to be empty."
+            yield f"{quoted(_show(word))} on line {launch.line} is not in the file, and is taken to be empty."

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from costcore.base.documents import parse_json
+from costcore.base.documents import parse_json, reporting_bad_json
 from costcore.base.errors import InputError
 from flopsheet.files.yaml_text import MAX_DEPTH, MAX_VALUES, read_yaml
 
@@ -18,7 +18,9 @@ _JSON = re.compile(r'\s*\{\s*["}]')
 _TOML_TABLE = re.compile(r"^[ \t]*\[[\w.]+\][ \t]*(#.*)?\n\s*(#.*\n\s*)*[\w-]+ *=", re.MULTILINE)
 _YAML_KEY = re.compile(r"""\A\s*\{|^[ \t]*["']?[\w.-]+["']?[ \t]*:(\s|$)""", re.MULTILINE)
 _INTERPOLATION = re.compile(r"\$\{([\w.]+)\}")
+_URL_SECRETS = re.compile(r"(?<=://)[^/@\s]*@|(?<=\w)\?\w+=\S*")
 _MAX_VALUE_CHARS = 400
+_MAX_DOTS_IN_A_LINE = 1000
 
 
 def read_keys(text: str, name: str) -> Keys | None:
@@ -34,16 +36,22 @@ def read_keys(text: str, name: str) -> Keys | None:
     if not isinstance(data, dict):
         return None
     keys: Keys = {}
-    for key, value in _flatten(data, [], name):
-        keys[key] = value[:_MAX_VALUE_CHARS]
-        if len(keys) > MAX_VALUES:
-            raise InputError(f"{name} exceeds the limit of {MAX_VALUES:,} values.")
+    with reporting_bad_json(name):  # A number may have too many digits to print.
+        for key, value in _flatten(data, [], name):
+            keys[key] = clean_value(value)
+            if len(keys) > MAX_VALUES:
+                raise InputError(f"{name} exceeds the limit of {MAX_VALUES:,} values.")
     return {key: _interpolate(value, keys) for key, value in keys.items()}
+
+
+def clean_value(text: str) -> str:
+    """Return a value that may be shown and stored: short, valid Unicode, and without a URL's password or query."""
+    return _URL_SECRETS.sub("", text[:_MAX_VALUE_CHARS].encode(errors="replace").decode())
 
 
 def normalize_key(key: str) -> str:
     """Return a key or a flag in the one spelling that the trainers' entries use."""
-    return key.strip().lstrip("-+").lower().replace("-", "_")
+    return clean_value(key[:100]).strip().lstrip("-+").lower().replace("-", "_")
 
 
 def is_set(value: str | None) -> bool:
@@ -52,6 +60,9 @@ def is_set(value: str | None) -> bool:
 
 
 def _read_toml(text: str, name: str) -> Any:
+    # The parser takes quadratic time on a key such as a.a.a...
+    if any(line.count(".") > _MAX_DOTS_IN_A_LINE for line in text.split("\n")):
+        raise InputError(f"{name} is nested too deeply to read.")
     try:
         return tomllib.loads(text)
     except ValueError as error:
@@ -78,7 +89,7 @@ def _flatten(value: Any, path: list[str], name: str) -> Iterator[tuple[str, str]
         if path:
             yield key, GROUP
         for child, item in value.items():
-            yield from _flatten(item, [*path, normalize_key(str(child)[:100])], name)
+            yield from _flatten(item, [*path, normalize_key(str(child))], name)
     elif isinstance(value, list):
         yield key, ",".join(map(str, value))
     elif isinstance(value, bool):
