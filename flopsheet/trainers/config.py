@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import from_config, match_preset, preset
-from flopsheet.trainers.config_files import REFERENCES, FindFile, list_formats, read_files
+from flopsheet.trainers.config_files import REFERENCES, FindFile, NoConfigError, list_formats, read_files
 from flopsheet.trainers.entries import SHAPE_PREFIX, DatasetName, Entry, KeyReader, entries, recognize
 from flopsheet.trainers.keys import Keys
 from flopsheet.trainers.settings import Setting
@@ -28,7 +28,6 @@ class TrainerConfig:
     trainer: str
     entry: Entry
     settings: Mapping[str, Setting]
-    datasets: list[DatasetName]
     notes: list[str]
     unread: Keys
 
@@ -39,6 +38,11 @@ class TrainerConfig:
     def with_settings(self, **settings: Setting) -> Self:
         """Return the config with more settings."""
         return replace(self, settings={**self.settings, **settings})
+
+    @property
+    def datasets(self) -> tuple[DatasetName, ...]:
+        """The datasets that it names."""
+        return self.get("datasets") or ()
 
     @property
     def is_side_file(self) -> bool:
@@ -62,43 +66,47 @@ def read_trainer_config(
 ) -> TrainerConfig:
     """Return the one run that these files describe. Each is a name and its content.
 
-    Files that they name are read too, if `find` finds them. A `workload` overrides the one in the files.
+    A command's flags override a config, which overrides a side file. Files that they name are read too,
+    if `find` finds them. A `workload` overrides the one in the files.
     """
     files, missing = read_files(contents, find)
-    # A command's flags override a config, which overrides a side file.
-    files.sort(key=lambda file: (file.is_script, not file.is_side_file))
-    runs = [file for file in files if not file.is_side_file]
-    if len({file.is_script for file in runs}) < len(runs):
-        raise InputError(
-            f"{display.listing([file.name for file in runs])} are several runs. Give one at a time."
-        )
     keys: Keys = {}
-    for file in files:
-        # In a side file, "auto" leaves the value to the trainer.
-        keys |= {
-            key: value for key, value in file.keys.items() if not (file.is_side_file and value == "auto")
-        }
-    name, trainer = PurePath(files[-1].name).name, recognize(keys)
-    if trainer is None or (runs and "is_side_file" in entries()[trainer]):
-        paths = display.listing([quoted(path, 200) for path in missing or runs[0].references])
-        raise InputError(f"{name} keeps the run's settings in {paths}. Give the files together.")
+    for role in ("accelerate", "deepspeed"):
+        if role in files:  # "auto" leaves a value to the trainer.
+            keys |= {key: value for key, value in files[role].keys.items() if value != "auto"}
+        elif role in missing:
+            keys[f"name of the {role} file"] = PurePath(missing[role]).name
+    side_keys = set(keys)
+    main_files = [files[role] for role in ("config", "script") if role in files]
+    for file in main_files:
+        keys |= file.keys
+        side_keys -= file.keys.keys()
+    name, trainer = PurePath((main_files or [*files.values()])[-1].name).name, recognize(keys)
+    if trainer is None or (main_files and "is_side_file" in entries()[trainer]):
+        paths = display.listing([quoted(path, 200) for path in missing.values()] or ["a config"])
+        raise NoConfigError(f"{name} keeps the run's settings in {paths}. Give that too.")
 
-    reader = KeyReader(entries()[trainer], keys)
+    flags = files["script"].keys if "script" in files else {}
+    reader = KeyReader(entries()[trainer], keys, flags)
     try:
         reader.apply_rules(workload)
         settings, datasets = _with_models(reader.read_all(), name), reader.read_datasets()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    notes = [note for file in files for note in file.notes] + reader.notes
-    notes += [f"It names {quoted(path, 200)}, which was not read. Give that file too." for path in missing]
-    if not runs:
-        notes.append(
+    if datasets:
+        names = display.listing([dataset.label for dataset in datasets], 5)
+        settings["datasets"] = Setting(tuple(datasets), names, reader.dataset_key)
+    notes = [note for file in main_files for note in file.notes] + reader.notes
+    notes += [
+        f"It names {quoted(path, 200)}, which was not read. Give that file too." for path in missing.values()
+    ]
+    if not main_files:
+        notes = [
             f"This {reader.entry['name']} file describes no run. Give it with a config of {list_formats()}."
-        )
+        ]
     reader.understood.update(REFERENCES, ["command", "argument"])
-    reader.understood.update(key for file in files if file.is_side_file for key in file.keys)
-    unread = reader.list_unread() if runs else {}
-    return TrainerConfig(name, trainer, reader.entry, settings, datasets, [*dict.fromkeys(notes)], unread)
+    unread = reader.list_unread(side_keys) if main_files else {}
+    return TrainerConfig(name, trainer, reader.entry, settings, [*dict.fromkeys(notes)], unread)
 
 
 def _with_models(settings: dict[str, Setting], name: str) -> dict[str, Setting]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from pathlib import PurePath
 from typing import NamedTuple
 
 from costcore.base import display
@@ -12,7 +11,6 @@ from flopsheet.trainers.entries import entries, recognize
 from flopsheet.trainers.keys import Keys, read_keys
 
 MAX_FILE_BYTES = 1_000_000
-MAX_FILES = 8
 
 # Given a path and the name of the file that mentions it, returns the file's name and content if it exists.
 FindFile = Callable[[str, str], tuple[str, bytes] | None]
@@ -22,17 +20,30 @@ _SCRIPT = re.compile(
     r"([\w./~-]*python[\d.]*|torchrun|accelerate|deepspeed|trl|axolotl|tune|litgpt|llamafactory-cli|srun|uv) [^:=]",
     re.MULTILINE,
 )
-_TRAINER_FLAG = re.compile(r"--(model.name.or.path|num.layers|config)|actor_rollout_ref")
-# The keys that name another file.
-REFERENCES = (
-    *("config", "config_file", "job.config_file", "accelerate_config"),
-    *("deepspeed", "deepspeed_config_file", "deepspeed_config.deepspeed_config_file"),
-)
+_TRAINER_FLAG = re.compile(r"--(model.name.or.path|num.layers|config)|actor_rollout_ref|CONFIG_FILE=")
+# The keys that name another file, with the role that it has.
+REFERENCES = {
+    "config": "config",
+    "job.config_file": "config",
+    "config_file": "accelerate",
+    "accelerate_config": "accelerate",
+    "deepspeed": "deepspeed",
+    "deepspeed_config": "deepspeed",
+    "deepspeed_config_file": "deepspeed",
+    "deepspeed_config.deepspeed_config_file": "deepspeed",
+}
 _CONFIG_PATH = re.compile(r".*\.(ya?ml|toml|json)", re.IGNORECASE)
+_NOT_TRAINING = re.compile(
+    r"(?<![a-z])(prep|preprocess|prepare|download|convert|merge|export|quantize|eval|evaluate|inference|chat|serve)\b"
+)
 
 
 class SeveralRunsError(InputError):
     """A file that launches more than one run, which makes it a sweep."""
+
+
+class NoConfigError(InputError):
+    """A side file or a launch script, without the config that it goes with."""
 
 
 class ConfigFile(NamedTuple):
@@ -47,12 +58,24 @@ class ConfigFile(NamedTuple):
     @property
     def is_side_file(self) -> bool:
         """Whether it is an accelerate or DeepSpeed file."""
-        return self.trainer is not None and "is_side_file" in entries()[self.trainer]
+        return not self.is_script and "is_side_file" in entries()[str(self.trainer)]
 
     @property
-    def references(self) -> list[str]:
-        """The paths of the other config files that it names."""
-        return [self.keys[key] for key in REFERENCES if _CONFIG_PATH.fullmatch(self.keys.get(key, ""))]
+    def role(self) -> str:
+        """One of "script", "config", "accelerate" and "deepspeed". A run has at most one file in each role."""
+        if self.is_script:
+            return "script"
+        return str(self.trainer) if self.is_side_file else "config"
+
+    @property
+    def references(self) -> dict[str, str]:
+        """The paths of the other files that it names, by their roles. torchtune's configs need no extension."""
+        is_tune = self.keys.get("command", "").startswith("tune run")
+        return {
+            role: self.keys[key]
+            for key, role in REFERENCES.items()
+            if key in self.keys and (is_tune or _CONFIG_PATH.fullmatch(self.keys[key]))
+        }
 
 
 def list_formats() -> str:
@@ -77,40 +100,44 @@ def _read_script(text: str, name: str) -> ConfigFile | None:
     """Return the script's one command that starts a trainer, or None if it has none."""
     from flopsheet.trainers.commands import read_commands
 
-    launches: dict[str, ConfigFile] = {}
-    for line, keys, notes in read_commands(text, name):
-        file = ConfigFile(name, keys, recognize(keys), True, tuple(notes))
-        if file.references or (file.trainer and not file.is_side_file):
-            launches[f"{line} {keys}"] = file
-    if len(launches) > 1 or any("multirun" in file.keys for file in launches.values()):
-        lines = display.listing([*dict.fromkeys(launch.split()[0] for launch in launches)])
+    files, lines, is_multirun = [], [], False
+    for command in read_commands(text, name):
+        file = ConfigFile(name, command.keys, recognize(command.keys), True, tuple(command.notes))
+        program = command.keys["command"].replace("_", " ")
+        trains = file.trainer or (file.references and not _NOT_TRAINING.search(program))
+        if trains and file not in files:
+            files.append(file)
+            lines.append(str(command.line))
+            is_multirun |= command.is_multirun
+    if len(files) > 1 or is_multirun:
+        where = display.listing([*dict.fromkeys(lines)])
         raise SeveralRunsError(
-            f"{name} may launch several runs (line {lines}). Keep one, or price it as a sweep."
+            f"{name} may launch several runs (line {where}). Keep one, or price it as a sweep."
         )
-    return next(iter(launches.values()), None)
+    return next(iter(files), None)
 
 
 def read_files(
     contents: Iterable[tuple[str, bytes | str]], find: FindFile | None
-) -> tuple[list[ConfigFile], list[str]]:
-    """Return the given files and those that they name, and the paths of any that are missing."""
-    files = [_read_known_file(content, name) for name, content in contents]
-    missing = []
-    for file in files:  # The list grows as more files are found.
-        if len(files) > MAX_FILES:
-            raise InputError(f"A run can have at most {MAX_FILES} files.")
-        for path in file.references:
-            if any(PurePath(other.name).name == PurePath(path).name for other in files if other is not file):
+) -> tuple[dict[str, ConfigFile], dict[str, str]]:
+    """Return the given files and those that they name, and the paths of any that are missing. Both are by role."""
+    files: dict[str, ConfigFile] = {}
+    for name, content in contents:
+        file = _read_known_file(content, name)
+        if files.setdefault(file.role, file) != file:
+            raise InputError(f"{files[file.role].name} and {name} are for several runs. Give one at a time.")
+    missing = {}
+    for role in ("script", "config", "accelerate"):
+        references = files[role].references if role in files else {}
+        for named_role, path in references.items():
+            if named_role in files:
                 continue
-            found = find and find(path, file.name)
-            named = found and _read_known_file(found[1], found[0])
-            if named and all(other.trainer != named.trainer or other.is_script for other in files):
-                files.append(named)
-            elif not named:
-                missing.append(path)
-    # A file that was given under another name stands in for the one that is named.
-    unnamed = len(files) - 1 - sum(len(file.references) for file in files) + len(missing)
-    return files, missing if unnamed < len(missing) else []
+            if found := find and find(path, files[role].name):
+                file = _read_known_file(found[1], found[0])
+                files.setdefault(file.role, file)
+            else:
+                missing[named_role] = path
+    return files, missing
 
 
 def _read_known_file(content: bytes | str, name: str) -> ConfigFile:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ Condition = dict[str, str | bool]
 
 SHAPE_PREFIX = "shape."
 _MAX_DATASETS = 200
+_MAX_UNREAD_KEYS = 1000
 
 
 class DatasetName(NamedTuple):
@@ -26,6 +28,16 @@ class DatasetName(NamedTuple):
     split: str = "train"
     weight: str = "1"
     shards: str = "1"
+
+    @property
+    def label(self) -> str:
+        """Its name, with each part that is not the default."""
+        parts = [
+            f"{part} {value}"
+            for part, value in self._asdict().items()
+            if value != self._field_defaults.get(part)
+        ]
+        return f"{self.name} ({', '.join(parts[1:])})" if parts[1:] else self.name
 
 
 @cache
@@ -63,8 +75,10 @@ def recognize(keys: Keys) -> str | None:
 class KeyReader:
     """Reads settings from keys by one entry's rules, and remembers which keys it has understood."""
 
-    def __init__(self, entry: Entry, keys: Keys) -> None:
+    def __init__(self, entry: Entry, keys: Keys, flags: Collection[str] = ()) -> None:
         self.entry, self.keys = entry, keys
+        self.flags = flags  # the keys from a command line, which override other keys for the same setting
+        self.dataset_key = ""
         self.fixed: dict[str, Setting | None] = {}  # what the rules have set
         self.understood: set[str] = set()
         self.notes: list[str] = []
@@ -84,7 +98,7 @@ class KeyReader:
             self.entry = _extend(self.entry, rule)
             self.fixed |= {name: _setting(name, value, source) for name, value in rule.get("set", {}).items()}
             if "note" in rule:
-                self.notes.append(rule["note"])
+                self.notes.append(self.entry["notes"].get(rule["note"], rule["note"]))
         if workload:
             self.fixed["workload"] = _setting("workload", workload, "your choice")
 
@@ -121,8 +135,10 @@ class KeyReader:
         found = [self._read_key(name, key) for key in self.entry["keys"].get(name, []) if key in self.keys]
         if name in self.fixed:
             return self.fixed[name]
-        known_first = sorted(filter(None, found), key=lambda setting: setting.value is None)
-        return next(iter(known_first), None) or _setting(name, self.entry["defaults"].get(name, ""), DEFAULT)
+        # A launcher often takes its GPUs from the job, so an unknown flag does not hide the #SBATCH lines.
+        flags = () if name in ("gpus_per_node", "nodes") else self.flags
+        ranked = sorted(filter(None, found), key=lambda each: (each.source not in flags, each.value is None))
+        return next(iter(ranked), None) or _setting(name, self.entry["defaults"].get(name, ""), DEFAULT)
 
     def _read_key(self, name: str, key: str) -> Setting | None:
         text, patterns = self.keys[key], self.entry["values"].get(name)
@@ -130,7 +146,9 @@ class KeyReader:
         if patterns:
             matches = (patterns[pattern] for pattern in patterns if re.fullmatch(pattern, text.lower()))
             value = next(matches, None)
-            if value is None and "$" not in text:
+            # A run cannot be priced without its workload and method, so those are asked for.
+            must_ask = "$" in text or (name in ("workload", "method") and is_set(text))
+            if value is None and not must_ask:
                 return None
         elif text.lower() in ("", NULL, "none", GROUP) or (name in MAY_BE_UNSET and not is_set(text)):
             value = ""
@@ -156,20 +174,23 @@ class KeyReader:
                     DatasetName(**given | {"name": name.strip()}) for name in given["name"].split(",")
                 ]
             if datasets:
+                self.dataset_key = parts["name"].partition(".#")[0]
                 return datasets
         return []
 
-    def list_unread(self) -> Keys:
-        """Return the keys that are set, were not understood, and are not known to be harmless."""
+    def list_unread(self, side_keys: Collection[str]) -> Keys:
+        """Return the keys that are set, were not understood, and may matter. Few of a side file's keys do."""
         harmless, costly = (re.compile(self.entry[name].replace("\n", "")) for name in ("harmless", "costly"))
         unread = {}
         for key, value in self.keys.items():
             if key in self.understood or value == GROUP or not is_set(value):
                 continue
             # A path or a sentence may contain any word.
-            line = f"{key}={value.lower() if value.isidentifier() else ''}"
-            if costly.search(line) or not harmless.search(line):
+            line = f"{key[-100:]}={value[:40].lower() if value.isidentifier() else ''}"
+            if costly.search(line) or not (key in side_keys or harmless.search(line)):
                 unread[key] = value
+            if len(unread) == _MAX_UNREAD_KEYS:
+                break
         return unread
 
 

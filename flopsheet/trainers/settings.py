@@ -52,6 +52,8 @@ _OTHER_SETTINGS: dict[str, tuple[Input, str | None]] = {
     "rows": (_whole("Sequences in all"), "steps"),
     "passes": (Scenario.declared("passes"), "passes"),
     "tokens": (Scenario.declared("tokens"), "tokens"),
+    "datasets": (Input("Datasets", ""), None),
+    "text_column": (Text("Text column", "", 400), None),
     "max_examples": (_whole("Max examples per dataset"), None),
     "held_out": (Quantity("Held out", "", "number", 0, 1e15), None),
     "pure_bf16": (Switch("Optimizer state in bf16", ""), "optimizer"),
