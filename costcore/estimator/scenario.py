@@ -210,12 +210,15 @@ class Scenario(RunFields):
         """Return a field's name on screen."""
         return cls.declared(field).label if field in cls.declared_fields() else field.capitalize()
 
+    @classmethod
+    def show_field(cls, field: str, value: Any) -> str:
+        """Return a value of a field as text. A model is shown by its name."""
+        return str(value.name) if field == "model" else cls.declared(field).show(value)
+
     def shown(self, field: str) -> str | None:
         """Return a field's value as text, or None if it is not given."""
-        if field == "model":
-            return self.model.name if self.model else None
-        value = getattr(self, field) if field in self.declared_fields() else None
-        return None if value is None else self.declared(field).show(value)
+        value = getattr(self, field) if field in ("model", *self.declared_fields()) else None
+        return None if value is None else self.show_field(field, value)
 
     def origin_of(self, *fields: str) -> Origin:
         """Return where these stated values came from: a trainer's config, or else the user."""

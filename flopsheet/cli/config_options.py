@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
+from costcore.estimator.workloads import WORKLOADS
 from flopsheet.cli.options import flag_name
 from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.files.text import read_file
@@ -29,6 +30,8 @@ def read_configured_run(
     paths: Sequence[str], args: argparse.Namespace, options: dict[str, Any]
 ) -> ConfiguredRun:
     """Return the run in these files, with the options, and with what --dataset and --hub add."""
+    if args.scenario:
+        raise InputError("Give a scenario or a trainer's config, not both.", "scenario")
     workload = Scenario.read_field("workload", options.get("workload"))
     config = read_trainer_config(
         [(path, read_file(path, MAX_FILE_BYTES)) for path in paths], workload, _read_named_file
@@ -42,7 +45,9 @@ def read_configured_run(
     if dataset:
         model = args.model or config.model_name
         return run.with_settings(
-            lookups.measure_dataset(run, _read_dataset(dataset, model, args.hub, paths[0]))
+            lookups.measure_dataset(
+                run, _read_dataset(dataset, model, args.hub, paths[0], config.get("text_column"))
+            )
         )
     return run.with_settings(lookups.fetch_examples(run)) if args.hub else run
 
@@ -69,12 +74,11 @@ def list_shortcuts(run: ConfiguredRun) -> Iterator[str]:
 
 def dataset_fields(args: argparse.Namespace, fields: dict[str, Any], base: Scenario | None) -> dict[str, Any]:
     """Return the fields that --dataset gives a run that has no config. Typed values override them."""
-    stated = {
-        field: Scenario.read_field(field, fields.get(field)) for field in ("workload", "method", "seq_len")
-    }
-    run = (base or Scenario(params=1e9, tokens=1e9)).model_copy(update={k: v for k, v in stated.items() if v})
-    dataset = _read_dataset(args.dataset, args.model or "", args.hub, ".")
-    counted = lookups.measure_for_run(run, dataset)
+    kind = base.kind if base else WORKLOADS["sft"]
+    if "workload" in fields:
+        kind = WORKLOADS[Scenario.read_field("workload", fields["workload"])]
+    cap = Scenario.read_field("seq_len", fields.get("seq_len", base and base.seq_len))
+    counted = lookups.measure_for_run(_read_dataset(args.dataset, args.model or "", args.hub), kind, cap)
     if fields.keys() & {"tokens_per_example", "prompt_tokens"}:
         del counted["length_is_estimated"]
     if fields.keys() & {"tokens", "steps", "dataset_tokens"}:
@@ -109,7 +113,9 @@ def _read_local_models(config: TrainerConfig, path: str) -> dict[str, Setting]:
     return models
 
 
-def _read_dataset(path: str, model: str, online: bool, config_path: str) -> "Dataset":
+def _read_dataset(
+    path: str, model: str, online: bool, config_path: str = ".", text_column: str | None = None
+) -> "Dataset":
     from flopsheet.trainers.dataset import read_dataset
 
     local = (
@@ -121,7 +127,7 @@ def _read_dataset(path: str, model: str, online: bool, config_path: str) -> "Dat
     try:
         with Path(path).open("rb") as file:
             return read_dataset(
-                file, Path(path).name, tokenizer, _draw_progress if sys.stderr.isatty() else None
+                file, Path(path).name, tokenizer, _draw_progress if sys.stderr.isatty() else None, text_column
             )
     except OSError as error:
         raise InputError(

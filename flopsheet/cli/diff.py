@@ -4,7 +4,6 @@ import argparse
 from dataclasses import asdict
 
 from costcore.base import display
-from costcore.base.errors import InputError
 from costcore.estimator import Estimate, estimate
 from flopsheet.cli.config_options import read_configured_run, require_answers
 from flopsheet.cli.options import Answer, Parser, format_columns
@@ -34,8 +33,6 @@ def add_options(parser: Parser) -> None:
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return both costs and the changes. The command fails if the new run is over the budget."""
-    if args.scenario:
-        raise InputError("A diff compares two trainer configs, and takes no scenario.", "scenario")
     budget, options = Request.read_field("budget", args.budget), stated_fields(args)
     old, new = (
         read_configured_run([path, *(args.config or ())], args, options) for path in (args.old, args.new)
@@ -60,6 +57,8 @@ def answer(args: argparse.Namespace) -> Answer:
     ]
     table = [("Setting", "Before", "After", "Effect"), *map(_change_row, changes)] if changes else []
     notes = [*new.notes, *after.warnings]
+    if not all(change.is_modeled for change in changes):
+        lead += " Some changes are not priced."
     lines = [lead, *format_columns(totals), *format_columns(table), *notes]
     if args.markdown:
         sections = [
@@ -94,7 +93,7 @@ def _row(name: str, result: Estimate) -> tuple[str, ...]:
 
 def _change_row(change: Change) -> tuple[str, ...]:
     if not change.is_modeled:
-        return change.key, change.before, change.after, "not modeled"
+        return change.key, change.before, change.after, "not priced"
     effect = "counted with the next"
     if change.change_usd is not None:
         effect = display.signed(display.usd(change.change_usd)) if change.change_usd else "none"

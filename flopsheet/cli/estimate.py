@@ -48,6 +48,8 @@ def answer(args: argparse.Namespace) -> Answer:
             *format_columns(config.values),
             *config.notes,
         ]
+        if result.run.changed_since_read:
+            lines.append(f"Changed from the file: {display.listing(result.run.changed_since_read)}.")
         fields["config"] = asdict(config)
 
     hosted_price = Hosted.build(hosted_price=args.hosted_price).hosted_price

@@ -30,14 +30,11 @@ def answer(args: argparse.Namespace) -> Answer:
     fields = _as_json(run)
     lines = [f"{run.config.name} is for {run.trainer_name}.", *format_columns(run.values)]
     counts = {
-        "sequences in a step": fields["batch_sequences"],
-        "steps": run.steps,
-        "tokens": fields["tokens"],
+        "Sequences in a step": fields["batch_sequences"],
+        "Steps": run.steps,
+        "Tokens": fields["tokens"],
     }
-    if any(counts.values()):
-        lines.append(
-            f"That makes {', '.join(f'{count:,.0f} {unit}' for unit, count in counts.items() if count)}."
-        )
+    lines += [f"{label}: {count:,.0f}." for label, count in counts.items() if count]
     lines += run.notes
     if fields["needs"]:
         lines += [
@@ -67,7 +64,7 @@ def _as_json(run: ConfiguredRun) -> dict[str, Any]:
         "batch_sequences": sequences,
         "steps": run.steps,
         "epochs": run.get("passes") if counts_epochs else None,
-        **{name: run.get(name) for name in ("examples", "tokens_per_example")},
+        **{name: run.data.get(name) for name in ("examples", "tokens_per_example")},
         **{name: run.get(name) for name in ("samples_per_prompt", "max_response_tokens")},
         **{name: _BOOLEANS.get(run.get(name)) for name in ("packing", "recompute")},
         "tokens": run.total_tokens,

@@ -114,8 +114,6 @@ def run_from_args(args: argparse.Namespace, base: Scenario | None = None) -> Sce
     """Return the run that the flags describe. They apply on top of --config, --scenario, or else `base`."""
     if not args.config:
         return with_speed_evidence(_run_from_flags(args, base), args)
-    if args.scenario:
-        raise InputError("Give a scenario or a trainer's config, not both.", "config")
     from flopsheet.cli.config_options import read_configured_run, require_answers
 
     return with_speed_evidence(

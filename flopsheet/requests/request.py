@@ -136,5 +136,5 @@ def describe_config(run: Scenario) -> Iterator[str]:
         values = "; ".join(f"{label} {value} ({source})" for label, value, source in run.config.values)
         yield f"Read from {run.config.name}, for {run.config.trainer}: {values}."
         if run.changed_since_read:
-            yield f"Changed since then: {display.listing(run.changed_since_read)}."
+            yield f"Changed from the file: {display.listing(run.changed_since_read)}."
         yield from run.config.notes

@@ -12,7 +12,8 @@ from flopsheet.trainers.settings import DECLARED, DEFAULT
 
 NOT_SET = "not set"
 # Any other text might be a secret, and a diff may be posted in public.
-_SAFE_TO_SHOW = re.compile(r"true|[\d.e-]{1,12}")
+_SAFE_TO_SHOW = re.compile(r"true|[\d.]{1,5}")
+_DATA_SETTINGS = ("datasets", "max_examples", "held_out")
 
 
 class Change(NamedTuple):
@@ -44,8 +45,19 @@ def list_changes(
             effect = price(ConfiguredRun(replace(new.config, settings=dict(settings)), new.options)) - cost
             cost += effect
         key = next((side.source for side in (after, before) if side and side.source != DEFAULT), DEFAULT)
+        # With a typed number of examples, other data is not priced.
+        is_modeled = bool(effect) or not (name in _DATA_SETTINGS and "examples" in new.options)
         texts = (side.text if side else NOT_SET for side in (before, after))
-        changes.append(Change(DECLARED[name].label, key, next(texts), next(texts), effect))
+        changes.append(
+            Change(
+                DECLARED[name].label,
+                key,
+                next(texts),
+                next(texts),
+                effect if is_modeled else None,
+                is_modeled,
+            )
+        )
     return [*changes, *_list_unread_changes(old, new)]
 
 

@@ -2,18 +2,18 @@
 
 import math
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.catalog.architecture import Architecture
-from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import Workload
 from flopsheet.files.model_config import read_config
 from flopsheet.trainers.runs import ESTIMATED, ConfiguredRun
 from flopsheet.trainers.settings import Setting
-from flopsheet.trainers.splits import count_slice, parse_split, training_examples, weighted
+from flopsheet.trainers.splits import count_trained, count_used
 
 if TYPE_CHECKING:
     from flopsheet.trainers.dataset import Dataset, Lengths, Overlong
@@ -43,13 +43,12 @@ def fetch_examples(run: ConfiguredRun, token: bool = True) -> dict[str, Setting]
 
     if "examples" not in run.needs or not run.config.datasets:
         return {}
-    counts = []
-    for dataset in run.config.datasets:
-        splits = parse_split(dataset.split)
-        rows = (hub.count_rows(dataset.name, dataset.subset, split["name"], token) for split in splits)
-        counts.append(weighted(sum(map(count_slice, splits, rows)), dataset))
+    counts = [
+        count_used(dataset, partial(hub.count_rows, dataset.name, dataset.subset, token=token))
+        for dataset in run.config.datasets
+    ]
     names = display.listing([*dict.fromkeys(dataset.name for dataset in run.config.datasets)], 3)
-    return {"examples": _count_setting(training_examples(counts, run.config), f"{names}, on {_HUB}")}
+    return {"examples": _count_setting(count_trained(counts, run.config), f"{names}, on {_HUB}")}
 
 
 def find_tokenizer(model: str, online: bool, token: bool = True) -> Path | None:
@@ -64,29 +63,36 @@ def find_tokenizer(model: str, online: bool, token: bool = True) -> Path | None:
 def measure_dataset(run: ConfiguredRun, dataset: "Dataset") -> dict[str, Setting]:
     """Return the settings that a dataset gives, after the config's split, limits and length cap."""
     config, kind = run.config, run.kind
+    if dataset.form == "preference" and run.workload_is_unclear:
+        raise InputError(f"{dataset.name} has preference pairs. Say whether the run is DPO.", "workload")
     cap = run.get("max_prompt_tokens") if kind.generates else run.seq_len
     needs_reply = config.trainer == "trl" and not (run.is_packed or kind.generates)
     overlong: Overlong = (not kind.generates and config.get("overlong")) or "truncate"
     lengths = dataset.measure(cap, overlong, needs_reply)
-    counts: list[float] = [lengths.examples]
+    counts, counted_in = [lengths.examples], dataset.name
     if len(config.datasets) == 1:
-        splits = parse_split(config.datasets[0].split)
-        counts = [weighted(count_slice(splits[0], lengths.examples), config.datasets[0])]
-    examples = training_examples(counts, config)
+        # The file is the first split that the config names.
+        (named,) = config.datasets
+        counts = [count_used(named, lambda split: lengths.examples * named.split.startswith(split))]
+    elif config.datasets:
+        counted_in += f", taken as all {len(config.datasets):,} datasets"
+    examples = count_trained(counts, config)
 
     field, mean = _mean_length(lengths, kind)
     source = f"{dataset.name}, {'tokenized' if dataset.is_tokenized else ESTIMATED}"
-    found = {"examples": _count_setting(examples, dataset.name), field: _count_setting(mean, source)}
+    if dataset.skipped:
+        source += f", without {display.listing(dataset.skipped, 3)}"
+    found = {"examples": _count_setting(examples, counted_in), field: _count_setting(mean, source)}
     if run.is_packed and lengths.packed_rows:
         rows = math.ceil(lengths.packed_rows * examples / lengths.examples)
         found["packed_rows"] = _count_setting(rows, dataset.name)
     return found
 
 
-def measure_for_run(run: Scenario, dataset: "Dataset") -> dict[str, Any]:
+def measure_for_run(dataset: "Dataset", kind: Workload, cap: int | None) -> dict[str, Any]:
     """Return the fields that a dataset gives a run with no config."""
-    lengths = dataset.measure(run.seq_len, "truncate")
-    field, mean = _mean_length(lengths, run.kind)
+    lengths = dataset.measure(cap, "truncate")
+    field, mean = _mean_length(lengths, kind)
     return {"examples": lengths.examples, field: mean, "length_is_estimated": not dataset.is_tokenized}
 
 
@@ -98,4 +104,4 @@ def _mean_length(lengths: "Lengths", kind: Workload) -> tuple[str, float]:
 
 
 def _count_setting(value: float, source: str) -> Setting:
-    return Setting(value, f"{value:,}", source)
+    return Setting(value, f"{value:,.15g}", source)

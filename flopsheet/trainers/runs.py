@@ -16,6 +16,7 @@ from flopsheet.trainers.settings import DECLARED, DEFAULT, RUN_SETTINGS, Setting
 
 ESTIMATED = "estimated from characters"
 
+_COUNTED_FIELDS = ("examples", "tokens_per_example", "prompt_tokens")
 _MAX_KEYS_NAMED = 12
 _MAX_NOTES = 20
 _REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+")
@@ -96,7 +97,7 @@ class ConfiguredRun(Schedule):
             ):
                 if not self.get(field):
                     yield field, f"the mean length of a {field.partition('_')[0]}{_only_a_cap(self.get(cap))}"
-        elif not self.mean_tokens and (by_epochs or not self.is_packed):
+        elif "tokens_per_example" not in self.data and (by_epochs or not self.is_packed):
             what = "one response with its prompt" if kind.example == "pair" else "an example"
             yield "tokens_per_example", f"the mean length of {what}{_only_a_cap(self.seq_len)}"
 
@@ -104,6 +105,8 @@ class ConfiguredRun(Schedule):
         setting = self.config.settings.get(role)
         if setting is None:
             return f"the {role}, which the file does not name"
+        if "$" in setting.text.rpartition("/")[2]:
+            return f"the {role}, since {setting.source} is {quoted(setting.text)}, which is not in the file"
         size = _SIZE_IN_NAME.search(setting.text.rpartition("/")[2])
         hint = f" (its name says {size[0].upper()})" if size else ""
         return (
@@ -114,11 +117,13 @@ class ConfiguredRun(Schedule):
 
     @cached_property
     def file_fields(self) -> dict[str, Any]:
-        """The run's fields as the files give them, without those that the options replace."""
+        """The run's fields as the files give them, before any option overrides them."""
         config, kind = self.config, self.kind
-        fields = {name: config.get(name) for name in ("model", "teacher", *RUN_SETTINGS, "prompt_tokens")}
-        fields |= {"seq_len": self.seq_len, "gpus": self.gpus, self.kind.batch_field: self.batch}
-        fields["tokens_per_example"] = self.mean_tokens
+        names = ("model", "teacher", *RUN_SETTINGS, "tokens", "passes", *_COUNTED_FIELDS)
+        fields = {name: config.get(name) for name in names}
+        fields |= {"gpus": self.stated_gpus, "steps": self.step_limit}
+        fields[kind.batch_field] = self.exact_batch and max(round(self.exact_batch), 1)
+        fields["seq_len"] = fields["seq_len"] or self.seq_len
         if fields["micro_batch"]:
             fields["micro_batch"] *= kind.sequences_per_example
         if config.get("pure_bf16") == "on" and fields["optimizer"] in (None, "adamw"):
@@ -129,55 +134,45 @@ class ConfiguredRun(Schedule):
             fields["lora_rank"] = None
         if kind.generates:
             fields["packing"] = None  # RL trainers remove padding whatever their packing setting.
-        if self.duration_field == "steps":
-            fields["steps"] = self.steps
-        elif self.duration_field == "tokens":
-            fields["tokens"] = config.get("tokens")
-        else:
-            fields |= {"examples": config.get("examples"), "passes": config.get("passes")}
-        replaced = {*self.options, *Scenario.rivals_of(self.options.keys() - {"examples"})}
         return {
             field: value
             for field, value in fields.items()
-            if value is not None
-            and field not in replaced
-            and (field in kind.inputs or field not in OWN_INPUTS)
+            if value is not None and (field in kind.inputs or field not in OWN_INPUTS)
         }
 
     def _run_fields(self) -> dict[str, Any]:
-        fields = self.file_fields | self.options
-        if self.duration_field != "examples":
-            fields.pop("examples", None)
-        if self.duration_field in ("steps", "tokens"):
-            fields.pop("passes", None)
-        mean = self.mean_tokens
-        if mean and self.seq_len and mean > self.seq_len:
+        """Return the files' fields with the options, and with only one way to state the duration."""
+        fields = self.file_fields | self.options | self.data
+        for rival in Scenario.rivals_of({*self.options.keys() - {"examples"}, self.duration_field}):
+            if rival not in self.options or rival in ("examples", "passes"):
+                fields.pop(rival, None)
+        if self.seq_len and self.data.get("tokens_per_example", 0) > self.seq_len:
             # Long documents fill several rows, so they are a stream of text.
-            mean = None
+            mean = fields.pop("tokens_per_example")
             if "examples" in fields:
-                fields["dataset_tokens"] = fields.pop("examples") * self.mean_tokens
-        if self.kind.generates:
-            fields["response_tokens"] = self.mean_response_tokens
-        else:
-            fields["tokens_per_example"] = mean
+                fields["dataset_tokens"] = fields.pop("examples") * mean
         return fields
 
     def to_scenario(self) -> Scenario:
         """Return the run, with a record of what was read. Raise an InputError if the values conflict."""
-        run = Scenario.build(**self._run_fields(), length_is_estimated=self._length_is_estimated)
-        read = tuple((field, str(run.shown(field))) for field in self.file_fields if run.shown(field))
+        fields = self._run_fields()
+        read = tuple(
+            (field, Scenario.show_field(field, value))
+            for field, value in self.file_fields.items()
+            if field in fields or field in Scenario.rivals_of(self.options.keys() - {"examples"})
+        )
         name = _shorten(self.config.name)
         record = ConfigRecord(name, self.trainer_name, self.values, self.notes, read, self.batch_per_gpu)
-        return run.edit(config=record)
+        return Scenario.build(**fields, length_is_estimated=self._length_is_estimated, config=record)
 
     @property
     def _length_is_estimated(self) -> bool:
         """Whether the token count rests on a length that was estimated from characters."""
         field = "prompt_tokens" if self.kind.generates else "tokens_per_example"
         setting = self.config.settings.get(field)
-        is_used = setting and self.file_fields.get(field) == setting.value
-        matters = self.duration_field == "examples" or not self.is_packed
-        return bool(setting and is_used and matters and setting.source.endswith(ESTIMATED))
+        if not setting or self.data.get(field) != setting.value or ESTIMATED not in setting.source:
+            return False
+        return self.duration_field == "examples" or not self.is_packed
 
     @property
     def trainer_name(self) -> str:
@@ -195,7 +190,8 @@ class ConfiguredRun(Schedule):
         rows = []
         for name, (value, text, source) in self.config.settings.items():
             if name in ("model", "teacher") and value:
-                text += f" ({display.count(value.params_total)} parameters)"
+                size = f"{display.count(value.params_total)} parameters"
+                text += f" ({value.name}: {size})" if self.config.model_name else f" ({size})"
             is_used = name != "nodes" or self.config.get("gpus_per_node")
             if is_used and (name != "passes" or source != DEFAULT or self.duration_field == "examples"):
                 rows.append((DECLARED[name].label, _shorten(text), _shorten(source)))
@@ -214,11 +210,15 @@ class ConfiguredRun(Schedule):
                 f"On this GPU count, a batch of {self.rows_per_step:,} responses is not a whole number of prompts, "
                 "which the trainer rejects."
             )
-        used = {"tokens_per_example": self.mean_tokens, "response_tokens": self.mean_response_tokens}
-        for field, mean in used.items():
-            if mean and self.options.get(field, mean) != mean:
-                label = Scenario.declared(field).label
-                notes.append(f"{label} is taken as {mean:,.0f}, the length that the config cuts or pads to.")
+        if self.gpus and self.gpus_for_degrees and self.gpus % self.gpus_for_degrees:
+            notes.append(
+                f"Its parallel degrees are for {self.gpus_for_degrees:,} GPUs. Change them before a launch."
+            )
+        for field, value in self.data.items():
+            if self.options.get(field, value) != value:
+                notes.append(
+                    f"{Scenario.label(field)} is taken as {value:,.0f}, which is the config's limit."
+                )
         if self.config.unread:
             # A value might be a secret, and notes go into links and requests.
             keys = [key[:60] for key in self.config.unread]

@@ -9,7 +9,8 @@ from costcore.catalog.models import preset
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS, Workload
 from flopsheet.trainers.config import TrainerConfig
-from flopsheet.trainers.settings import option_for
+from flopsheet.trainers.settings import DEFAULT, option_for
+from flopsheet.trainers.splits import most_examples
 
 
 class Schedule:
@@ -36,7 +37,17 @@ class Schedule:
         """The workload."""
         return WORKLOADS[self.get("workload") or "sft"]
 
+    @property
+    def workload_is_unclear(self) -> bool:
+        """Whether only the command that runs the file would tell its workload, as with TRL."""
+        return self.config.trainer == "trl" and self.config.settings["workload"].source == DEFAULT
+
     # GPUs and batch
+
+    @property
+    def gpus_for_degrees(self) -> int | None:
+        """The product of the files' parallel degrees, or None unless they state the data-parallel one."""
+        return self._factor("dp", "replicas", "tp", "pp", "cp") if self.config.get("dp") else None
 
     @cached_property
     def stated_gpus(self) -> int | None:
@@ -45,10 +56,9 @@ class Schedule:
         launched = get("gpus") or (
             get("gpus_per_node") and get("nodes") and self._factor("gpus_per_node", "nodes")
         )
-        from_degrees = get("dp") and self._factor("dp", "replicas", "tp", "pp", "cp")
         if "fixed_batch" in self.config.entry:
-            return from_degrees or launched or None
-        return launched or from_degrees or None
+            return self.gpus_for_degrees or launched or None
+        return launched or self.gpus_for_degrees or None
 
     @property
     def gpus(self) -> int | None:
@@ -122,22 +132,25 @@ class Schedule:
         model = self.get("model")
         return self.get("seq_len") or (model.max_seq_len if model and self.is_packed else None)
 
-    @property
-    def mean_tokens(self) -> float | None:
-        """The mean tokens computed for each example, or None if that is unknown. Padding is computed too."""
-        if self.config.get("padded") == "on" and not self.is_packed and not self.kind.generates:
-            return self.seq_len
-        is_split = self.config.get("overlong") == "split"
-        return self._within_cap("tokens_per_example", None if is_split else self.seq_len)
+    @cached_property
+    def data(self) -> dict[str, float]:
+        """The run's fields for its examples and their mean lengths, as far as they are known.
 
-    @property
-    def mean_response_tokens(self) -> float | None:
-        """The mean length of a response in RL, or None if it is unknown."""
-        return self._within_cap("response_tokens", self.get("max_response_tokens"))
-
-    def _within_cap(self, field: str, cap: float | None) -> float | None:
-        mean: float | None = self.get(field)
-        return mean and min(mean, cap or mean)
+        A stated value cannot exceed the config's limit. Padding is computed too, so a padded row has the cap's length.
+        """
+        caps = {
+            "prompt_tokens": self.get("max_prompt_tokens"),
+            "response_tokens": self.get("max_response_tokens"),
+        }
+        if not self.kind.generates:
+            caps = {"tokens_per_example": None if self.config.get("overlong") == "split" else self.seq_len}
+        caps["examples"] = most_examples(self.config)
+        data = {
+            field: min(self.get(field), cap or math.inf) for field, cap in caps.items() if self.get(field)
+        }
+        if self.config.get("padded") == "on" and self.seq_len and not (self.is_packed or self.kind.generates):
+            data["tokens_per_example"] = self.seq_len
+        return data
 
     @property
     def has_step_limit(self) -> bool:
@@ -161,9 +174,13 @@ class Schedule:
     @cached_property
     def steps_for_epochs(self) -> int | None:
         """The steps that the epochs take, or None if the data or the batch is unknown."""
-        rows, passes = self.get("examples"), self.get("passes")
+        rows, mean, passes = (
+            self.data.get("examples"),
+            self.data.get("tokens_per_example"),
+            self.get("passes"),
+        )
         if rows and self.is_packed:
-            filled = self.mean_tokens and self.seq_len and rows * self.mean_tokens / self.seq_len
+            filled = mean and self.seq_len and rows * mean / self.seq_len
             is_counted = not self.options.keys() & {"examples", "tokens_per_example"}
             rows = (is_counted and self.config.get("packed_rows")) or filled
         if not (rows and passes and self.batch):

@@ -2,45 +2,38 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from costcore.base.errors import InputError, quoted
 from flopsheet.trainers.config import TrainerConfig
 from flopsheet.trainers.entries import DatasetName
 
-_SPLIT = re.compile(r"(?P<name>\w+)(\[(?P<start>-?\d{1,15}%?)?:(?P<stop>-?\d{1,15}%?)?\])?")
+_SLICE = re.compile(r"(?P<split>\w+)(\[(?P<start>-?\d{1,15}%?)?:(?P<stop>-?\d{1,15}%?)?\])?")
+_ENDLESS = 10**18  # the rows of a dataset that is larger than any limit
 
 
-def parse_split(split: str) -> list[re.Match[str]]:
-    """Return the parts of a split such as `train[:20%]+test`."""
-    parts = [_SPLIT.fullmatch(part.strip()) for part in split.split("+")]
-    if not all(parts):
-        raise InputError(
-            f"The split {quoted(split)} cannot be read. Give the number of examples.", "examples"
-        )
-    return list(filter(None, parts))
-
-
-def count_slice(split: re.Match[str], rows: int) -> int:
-    def position(bound: str | None) -> int | None:
-        """Return a slice's bound as a row number."""
-        if bound and bound.endswith("%"):
-            return round(rows * int(bound[:-1]) / 100)
-        return int(bound) if bound else None
-
-    return len(range(rows)[position(split["start"]) : position(split["stop"])])
-
-
-def weighted(rows: int, dataset: DatasetName) -> float:
+def count_used(dataset: DatasetName, rows_in: Callable[[str], int]) -> int:
+    """Return the rows that a split such as `train[:20%]+test` selects. `rows_in` gives a whole split's rows."""
+    used = 0
+    for part in dataset.split.split("+"):
+        match = _SLICE.fullmatch(part.strip())
+        if not match:
+            raise InputError(f"The split {quoted(part)} cannot be read. Give the examples.", "examples")
+        rows = rows_in(match["split"])
+        used += len(range(rows)[_row_number(match["start"], rows) : _row_number(match["stop"], rows)])
     try:
-        return int(rows * float(dataset.weight) / float(dataset.shards))
+        return int(used * float(dataset.weight) / float(dataset.shards))
     except (ValueError, ArithmeticError):
-        raise InputError(
-            f"The weight or the shards of {quoted(dataset.name)} must be a number above 0."
-        ) from None
+        raise InputError(f"The weight and the shards of {quoted(dataset.name)} must be above 0.") from None
 
 
-def training_examples(counts: Sequence[float], config: TrainerConfig) -> int:
+def _row_number(bound: str | None, rows: int) -> int | None:
+    if bound and bound.endswith("%"):
+        return round(rows * int(bound[:-1]) / 100)
+    return int(bound) if bound else None
+
+
+def count_trained(counts: Sequence[int], config: TrainerConfig) -> int:
     """Return the examples that are trained on, given the rows of each dataset, or of all of them in one file."""
     most = (config.get("max_examples") or math.inf) * max(len(config.datasets) / len(counts), 1)
     total = sum(min(count, most) for count in counts)
@@ -49,3 +42,12 @@ def training_examples(counts: Sequence[float], config: TrainerConfig) -> int:
     if examples < 1:
         raise InputError(f"After the split and the held-out part, {config.name} has no examples left.")
     return examples
+
+
+def most_examples(config: TrainerConfig) -> int | None:
+    """Return the examples that a config's limits allow, however large its datasets are. None if that is unknown."""
+    try:
+        counts = [count_used(dataset, lambda _: _ENDLESS) for dataset in config.datasets]
+        return count_trained(counts or [_ENDLESS], config)
+    except InputError:
+        return None
