@@ -1,5 +1,6 @@
 """A trainer's config on its way to becoming the visitor's run: its files, and the answers so far."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 from zlib import crc32
@@ -10,11 +11,11 @@ from costcore.base.documents import Inputs
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.pricing import with_price
 from costcore.estimator.scenario import Scenario
-from flopsheet.state.saved_runs import hardware_fields, is_example, with_history_from
+from flopsheet.state.saved_runs import HARDWARE_FIELDS, is_example, with_history_from
 from flopsheet.trainers.config import TrainerConfig, read_trainer_config
 from flopsheet.trainers.config_files import read_config_file
 from flopsheet.trainers.runs import ConfiguredRun
-from flopsheet.trainers.settings import DEFAULT, Setting
+from flopsheet.trainers.settings import Setting
 
 
 class ConfigDraft(Inputs):
@@ -25,6 +26,7 @@ class ConfigDraft(Inputs):
         answers: What the visitor has typed or chosen, by the run's field.
         found: The settings that came from a dataset, an uploaded config.json or the Hub.
         uses_hub: Whether the visitor has asked for look-ups on the Hub.
+        priced: The run that it last gave. The visitor's later edits of that run are kept when it is priced again.
         replaces: The stamp of the run that it would replace. The form is open only while that run is.
     """
 
@@ -32,6 +34,7 @@ class ConfigDraft(Inputs):
     answers: dict[str, str] = Field(default={})
     found: dict[str, tuple[Architecture | float, str, str]] = Field(default={})
     uses_hub: bool = False
+    priced: Scenario | None = None
     replaces: int | None = None
 
     def edit(self, /, **changes: Any) -> Self:
@@ -55,8 +58,7 @@ class ConfigDraft(Inputs):
     @property
     def workload_is_unclear(self) -> bool:
         """Whether only the command that runs the file would tell its training type."""
-        is_default = self.config.settings["workload"].source == DEFAULT
-        return self.config.trainer == "trl" and (is_default or "workload" in self.answers)
+        return "workload" in self.answers or ConfiguredRun(self.config, {}).workload_is_unclear
 
     def gpu(self, current: Scenario) -> str:
         """Return the GPU type: as chosen, or else the file's, or else that of the visitor's current run."""
@@ -73,25 +75,67 @@ class ConfigDraft(Inputs):
             options[field] = options.pop("model")
         options["gpu"] = self.gpu(current)
         if options["gpu"] == current.gpu and not is_example(current):
-            options |= hardware_fields(current)
+            options |= {
+                field: value for field, value in current if field in HARDWARE_FIELDS and value is not None
+            }
         found = {name: Setting(*setting) for name, setting in self.found.items()}
         return ConfiguredRun(self.config.with_settings(**found), options)
 
     def to_run(self, current: Scenario) -> Scenario:
         """Return the run that replaces the current one."""
-        return with_history_from(current, self.configured(current).to_scenario())
+        run = with_history_from(current, self.configured(current).to_scenario())
+        if self.priced is None:
+            return run
+        if "gpus" not in self.questions and current.gpus != self.priced.gpus:
+            run = run.with_gpus(current.gpus)
+        unedited = self.priced.with_gpus(current.gpus)
+        asked = {
+            *self.questions.keys() - {"model", "teacher"},
+            *self.found,
+            *HARDWARE_FIELDS,
+            "length_is_estimated",
+        }
+        return run.edit(
+            **{
+                field: value
+                for field, value in current
+                if field not in asked and value != getattr(unedited, field)
+            }
+        )
+
+    def reopened(self, current: Scenario) -> Self:
+        """Return the draft with the values that the visitor has since edited in the sidebar as its answers."""
+        fields = self.questions.keys() - {"model", "teacher"}
+        edited = {
+            field: current.shown(field)
+            for field in fields
+            if self.priced and current.shown(field) != self.priced.shown(field)
+        }
+        return self.edit(answers=self.answers | {field: text for field, text in edited.items() if text})
+
+    def with_answers_of(self, earlier: Self) -> Self:
+        """Return the draft with an earlier one's answers, if that was another version of the same config."""
+        is_same = all(
+            getattr(self.config, part) == getattr(earlier.config, part)
+            for part in ("name", "trainer", "model_name")
+        )
+        answers = {
+            field: text for field, text in earlier.answers.items() if is_same and field in self.questions
+        }
+        return self.edit(answers=answers)
 
     def with_found(self, settings: dict[str, Setting]) -> Self:
         """Return the draft with these settings, which replace any typed answers for them."""
         answers = {field: text for field, text in self.answers.items() if field not in settings}
         return self.edit(found=self.found | settings, answers=answers)
 
-    def with_side_file(self, name: str, text: str) -> Self:
-        """Return the draft with an accelerate or DeepSpeed file, in place of any other of its kind."""
-        kinds = [read_config_file(text, name) for name, text in (*self.files, (name, text))]
-        trainers = [kind and kind.trainer for kind in kinds]
-        kept = [file for file, trainer in zip(self.files, trainers, strict=False) if trainer != trainers[-1]]
-        return self.edit(files=[*kept, (name, text)])
+    def with_files(self, files: Sequence[tuple[str, str]]) -> Self:
+        """Return the draft with more files. Each replaces any other in its role, such as the DeepSpeed file."""
+        by_role = {}
+        for name, text in (*self.files, *files):
+            file = read_config_file(text, name)
+            by_role[file and file.role] = (name, text)
+        return self.edit(files=tuple(by_role.values()))
 
 
 def stamp_of(run: Scenario) -> int:

@@ -26,6 +26,8 @@ _SHARED_FIELDS = (
     *("interrupt_every", "checkpoint_every", "checkpoint_takes", "restart_takes"),
     *_HISTORY_FIELDS,
 )
+# A trainer's config keeps these from the run that it replaces. It states its own precision.
+HARDWARE_FIELDS = frozenset(_SHARED_FIELDS) - {"precision"}
 
 
 class SavedRun(Inputs):
@@ -71,12 +73,6 @@ def save_run(saved_runs: Sequence[SavedRun], current: SavedRun, incoming: SavedR
             continue
         shared = saved.shared_values(incoming)
         yield saved.edit(standalone=any(getattr(saved.run, field) != shared[field] for field in shared))
-
-
-def hardware_fields(run: Scenario) -> dict[str, Any]:
-    """Return what the run states about its GPU, its prices and the team's history. Its precision is its own."""
-    stated = {field: getattr(run, field) for field in _SHARED_FIELDS if field != "precision"}
-    return {field: value for field, value in stated.items() if value is not None}
 
 
 def with_history_from(source: Scenario, run: Scenario) -> Scenario:

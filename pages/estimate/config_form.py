@@ -16,6 +16,7 @@ from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.config_draft import ConfigDraft, stamp_of
 from flopsheet.trainers import lookups
 from flopsheet.trainers.config import read_trainer_config
+from flopsheet.trainers.config_files import NoConfigError
 from flopsheet.trainers.dataset import Dataset, read_dataset
 from flopsheet.trainers.runs import ESTIMATED, ConfiguredRun
 from pages.ui import backend, draft_storage, input_errors, layout, session
@@ -23,6 +24,7 @@ from pages.ui.inputs import box, button, select, widget_row
 
 _DRAFT = "config"
 _DATASET = "config.dataset"  # the session key of the upload, which a tokenizer from the Hub counts again
+_WAITING = "config.waiting"  # the session key of files that came before their config
 _HEADER = ("Setting", "Value", "From")
 _BOX_PX = 200
 
@@ -43,7 +45,9 @@ def open_draft() -> ConfigDraft | None:
 def related_draft() -> ConfigDraft | None:
     """Return the open draft, or else the one that the current run was made from, or None."""
     draft, record = _stored(), session.app_state().run.config
-    return open_draft() or (draft if draft and record and record.name == draft.config.name else None)
+    if open_draft() or not (draft and record and draft.priced and draft.priced.config == record):
+        return open_draft()
+    return draft.reopened(session.app_state().run)
 
 
 def save(draft: ConfigDraft) -> None:
@@ -53,42 +57,47 @@ def save(draft: ConfigDraft) -> None:
     draft_storage.fields(_DRAFT)["json"] = draft.edit(replaces=stamp_of(run)).model_dump_json()
 
 
-def close() -> None:
-    """Close the form. Its answers are kept for the next config."""
+def close(**changes: Scenario) -> None:
+    """Close the form. Its answers are kept for the next version of the config."""
     if draft := _stored():
-        draft_storage.fields(_DRAFT)["json"] = draft.edit(replaces=None).model_dump_json()
+        draft_storage.fields(_DRAFT)["json"] = draft.edit(replaces=None, **changes).model_dump_json()
 
 
 def open_files(files: list[tuple[str, str]]) -> None:
-    """Start a draft from a config, or add side files to the current one."""
-    config, draft = read_trainer_config(files), related_draft()
-    if not config.is_side_file:
-        earlier = _stored()
-        answers = earlier.answers if earlier and earlier.config.name == config.name else {}
-        st.session_state.pop(_DATASET, None)
-        save(ConfigDraft(files=tuple(files), answers=answers))
-    elif draft:
-        for name, text in files:
-            draft = draft.with_side_file(name, text)
-        save(draft)
-    else:
-        raise InputError(f"{config.name}: {config.notes[-1]}")
+    """Start a draft from a config. A side file or a script without one joins the current draft, or else the next."""
+    try:
+        config = read_trainer_config(files)
+        if config.is_side_file:
+            raise NoConfigError(f"{config.name}: {config.notes[0]}")
+    except NoConfigError:
+        draft = related_draft()
+        if draft is None:
+            st.session_state[_WAITING] = files
+            raise
+        save(draft.with_files(files))
+        return
+    draft = ConfigDraft(files=tuple(st.session_state.pop(_WAITING, ()))).with_files(files)
+    st.session_state.pop(_DATASET, None)
+    earlier = related_draft() or _stored()
+    save(draft.with_answers_of(earlier) if earlier else draft)
 
 
 def price_if_complete() -> None:
-    """Price the open draft at once, unless it has a question that only a person's answer settles."""
+    """Price the open draft at once, unless it holds answers that were given for another version of its config."""
     draft = open_draft()
-    if draft and not draft.answers.keys() & draft.questions.keys() - {"gpu"}:
+    if draft and (draft.priced or not draft.answers.keys() - {"gpu"}):
         with suppress(InputError):
             _price()
 
 
-def read_with_progress(content: bytes, name: str, tokenizer: Path | None = None) -> Dataset:
+def read_with_progress(
+    content: bytes, name: str, tokenizer: Path | None = None, text_column: str | None = None
+) -> Dataset:
     """Return an uploaded dataset, and show a progress bar while it is read."""
     bar = st.empty()
     try:
         return read_dataset(
-            io.BytesIO(content), name, tokenizer, partial(bar.progress, text="Counting examples")
+            io.BytesIO(content), name, tokenizer, partial(bar.progress, text="Counting examples"), text_column
         )
     finally:
         bar.empty()
@@ -101,7 +110,13 @@ def count_dataset(draft: ConfigDraft, content: bytes, name: str) -> None:
     if not backend.is_demo():  # Strangers may neither read the server's cache nor fill it with tokenizers.
         # A download never uses the server's Hugging Face token.
         tokenizer = lookups.find_tokenizer(run.config.model_name, draft.uses_hub, token=not draft.uses_hub)
-    save(draft.with_found(lookups.measure_dataset(run, read_with_progress(content, name, tokenizer))))
+    save(
+        draft.with_found(
+            lookups.measure_dataset(
+                run, read_with_progress(content, name, tokenizer, run.config.get("text_column"))
+            )
+        )
+    )
     st.session_state[_DATASET] = (content, name)
 
 
@@ -128,7 +143,7 @@ def draw_form(draft: ConfigDraft) -> None:
         for field, reason in draft.questions.items():
             if field != "gpu":
                 _draw_question(draft, run, field, reason)
-    if draft.questions.keys() & {"examples", "tokens_per_example", "prompt_tokens"}:
+    if run.needs.keys() & {"examples", "tokens_per_example", "prompt_tokens"}:
         layout.caption("To count the examples and their length, drop the dataset in the box above.")
     with widget_row():
         button("Price it", "config.price", _price_if_valid, f"Priced {run.config.name}.", type="primary")
@@ -149,7 +164,7 @@ def show_record(run: Scenario) -> None:
     def draw() -> None:
         """Draw the table."""
         changed = run.changed_since_read
-        since = f" Changed since then: {display.listing(changed)}." if changed else ""
+        since = f" Changed from the file: {display.listing(changed)}." if changed else ""
         layout.caption(f"Read from {record.name}, for {record.trainer}.{since}")
         layout.text_table(_HEADER, record.values)
         if draft := related_draft():
@@ -181,7 +196,7 @@ def _answer(field: str, text: str) -> None:
 
 
 def _could_be_tokenized(draft: ConfigDraft) -> bool:
-    is_estimated = any(source.endswith(ESTIMATED) for _, _, source in draft.found.values())
+    is_estimated = any(ESTIMATED in source for _, _, source in draft.found.values())
     is_possible = "/" in draft.config.model_name and _DATASET in st.session_state and not backend.is_demo()
     return is_estimated and is_possible and not draft.uses_hub
 
@@ -210,4 +225,4 @@ def _price() -> None:
         raise InputError(f"Fill in {display.listing([_label(field, run) for field in run.needs])} first.")
     session.change(**open_run_changes(draft.to_run(current)))
     st.session_state.pop(_DATASET, None)
-    close()
+    close(priced=draft.configured(current).to_scenario())

@@ -82,7 +82,9 @@ def _open_dataset(content: bytes, name: str) -> None:
         config_form.count_dataset(draft, content, name)
         return
     run = session.app_state().run
-    session.change("run", **lookups.measure_for_run(run, config_form.read_with_progress(content, name)))
+    session.change(
+        "run", **lookups.measure_for_run(config_form.read_with_progress(content, name), run.kind, run.seq_len)
+    )
 
 
 def _open_scenario(content: bytes, name: str) -> None:
