@@ -1,5 +1,6 @@
 """Any bytes give a result or a clear error. Damaged real files reach far deeper than random ones."""
 
+import io
 import json
 import os
 import signal
@@ -28,12 +29,17 @@ from flopsheet.queue.reader import read_jobs
 from flopsheet.requests.reviews import review
 from flopsheet.state import links
 from flopsheet.state.examples import DEFAULT_STATE
+from flopsheet.state.file_kinds import identify
 from flopsheet.state.request_sources import request_from_file
 from flopsheet.sweeps import read_sweeps
+from flopsheet.trainers.config import read_trainer_config
+from flopsheet.trainers.dataset import read_dataset
+from flopsheet.trainers.runs import ConfiguredRun
 from tests.flopsheet.files.test_formats import FORMS, json_lines, parquet
 from tests.flopsheet.files.test_table import SAVED
 from tests.flopsheet.ledger.test_cloud_bills import AS_JSON, BIGQUERY, COMMITMENTS, bill
 from tests.flopsheet.tracking.logs import LINES, launch, to_forecast
+from tests.flopsheet.trainers.test_configs import NANOTRON, TITAN, TUNE, VERL
 from tests.samples import EXAMPLES
 
 ANSWERS = Answers(price=1, date="2026-01-01", gpus_per_node=1, gpus_per_run=1, rates={"EUR": 1})
@@ -93,7 +99,25 @@ def to_ledger(content):
     return Ledger().import_batch(build_batch(read_usage(content, "f"), ANSWERS))
 
 
+def to_configured_estimate(content):
+    identify(content, "f")
+    config = read_trainer_config([("f", content)])
+    answers = {"gpu": "h100", "gpus": 8, "examples": 1000, "tokens_per_example": 100, "model": "gpt2"}
+    answers |= {"prompt_tokens": 50, "response_tokens": 50}
+    needs = ConfiguredRun(config, {}).needs
+    run = ConfiguredRun(config, {field: answers[field] for field in needs.keys() & answers.keys()})
+    return run.needs or config.is_side_file or estimate(run.to_scenario()).working
+
+
 READERS = {
+    "trainer": (
+        to_configured_estimate,
+        [example("train.yaml"), example("pretrain.sbatch"), *map(str.encode, (NANOTRON, TITAN, TUNE, VERL))],
+    ),
+    "dataset": (
+        lambda content: read_dataset(io.BytesIO(content), "f").measure(20, "truncate"),
+        [example("chats.jsonl"), b'prompt,completion\n"a, b",c\n', b'[{"text": "a"}, {"text": "b"}]'],
+    ),
     "config": (lambda content: read_config(content), [example("config.json")]),
     "scenario": (
         lambda content: estimate(read_document(Scenario, content, "f")).working,

@@ -43,7 +43,7 @@ def test_a_link_keeps_what_was_read_and_says_what_has_changed():
         "What was read from the config"
     )
     assert "| Epochs | 3 | num_epochs |" in opened.text
-    assert "Changed since then: Epochs." in opened.text
+    assert "Changed from the file: Epochs." in opened.text
 
 
 def test_a_complete_config_is_priced_at_once_and_can_be_undone():
@@ -68,8 +68,35 @@ def test_a_dataset_and_a_side_file_join_the_config_before_or_after_it_is_priced(
     assert visitor.answer.endswith("still needs: GPU count.")
     run = visitor.set("config.gpus", "1").click("config.price").app_state.run
     assert (run.examples, run.length_is_estimated) == (3, True)
-    run = priced().upload("any_file", "ds.json", ZERO_3).click("config.price").app_state.run
-    assert (run.zero, run.examples) == (3, 50_000)
+    visitor = priced().set("run.passes", "1").set("run.gpus", "4").set("run.examples", "7k")
+    run = visitor.upload("any_file", "ds.json", ZERO_3).app_state.run
+    assert (run.zero, run.passes, run.gpus, run.batch_sequences, run.examples) == (3, 1, 4, 32, 7000)
+    run = drop(visitor, "chats.jsonl").app_state.run
+    assert (run.zero, run.passes, run.gpus, run.examples) == (3, 1, 4, 3)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_script_and_its_config_may_come_one_after_the_other(order):
+    files = [
+        ("run.sh", "axolotl train a.yaml --num-processes 2"),
+        ("a.yaml", (EXAMPLES / "train.yaml").read_text()),
+    ]
+    visitor = Visitor()
+    for name, text in files[::order]:
+        visitor.upload("any_file", name, text)
+    assert visitor.errors == []
+    assert visitor.answer.endswith("still needs: examples and tokens per example.")
+
+
+def test_answers_do_not_carry_over_to_another_config():
+    visitor = Visitor().set("any_text.text", "model_name_or_path: gpt2").click("any_text.read")
+    visitor.set("config.workload", "dpo").set("config.gpus", "2").click("config.cancel")
+    run = (
+        visitor.set("any_text.text", (EXAMPLES / "pretrain.sbatch").read_text())
+        .click("any_text.read")
+        .app_state.run
+    )
+    assert (run.kind.id, run.gpus) == ("pretrain", 16)
 
 
 def test_a_model_config_answers_for_an_unknown_model():

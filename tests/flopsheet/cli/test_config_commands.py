@@ -48,6 +48,7 @@ def write_local_model():
         ("model_name_or_path: mine/\nmax_length: 50", 100, (20 + 50) / 2),
         ("base_model: ./mine\nsequence_len: 50", 50, 20),
         ("base_model: mine\nval_set_size: 0.1\ndatasets: [{path: a/b, split: 'train[:50%]'}]", 45, 60),
+        ("base_model: mine\ndatasets: [{path: a/b, split: 'train[:10%]+train[-20:]+test'}]", 30, 60),
         ("model_name_or_path: mine\nstage: sft\ndataset: a,b\nmax_samples: 30\nval_size: 5", 55, 60),
     ],
 )
@@ -69,6 +70,30 @@ def test_a_local_dataset_is_counted_unasked_and_characters_widen_the_range(flops
     assert counted["likely"] == typed["likely"]
     assert counted["high"]["cost_usd"] > typed["high"]["cost_usd"]
     assert "estimated from the dataset's characters" in " ".join(counted["warnings"])
+
+
+def test_the_column_that_a_config_names_is_counted_and_a_skipped_one_is_named(flopsheet):
+    write_local_model()
+    write("data.jsonl", json.dumps({"question": "a " * 9, "thoughts": "b " * 199, "answer": "c " * 10}))
+    inspect = "inspect --json --dataset data.jsonl"
+    named = flopsheet(inspect, write("a.yaml", "model_name_or_path: mine\ndataset_text_field: thoughts")).json
+    unnamed = flopsheet(inspect, write("b.yaml", "model_name_or_path: mine")).json
+    assert (named["tokens_per_example"], unnamed["tokens_per_example"]) == (200, 20)
+    assert "data.jsonl, tokenized, without thoughts" in [value["source"] for value in unnamed["values"]]
+
+
+def test_preference_pairs_are_not_taken_for_sft_by_default(flopsheet):
+    write("data.jsonl", json.dumps({"prompt": "a", "chosen": "b", "rejected": "c"}))
+    inspect = "inspect --dataset data.jsonl", write("a.yaml", "model_name_or_path: gpt2")
+    flopsheet(*inspect).refused("--workload", "DPO")
+    assert flopsheet(*inspect, "--workload dpo").status == 0
+
+
+def test_a_diff_says_when_typed_examples_hide_a_change_of_data(flopsheet):
+    files = [write("old.yaml", TRAIN), write("new.yaml", TRAIN.replace("support-chats", "everything"))]
+    printed = flopsheet("diff", files, ANSWERS).out
+    assert printed.splitlines()[0].endswith("Some changes are not priced.")
+    assert re.search(r"support-chats +example-org/everything +not priced", printed)
 
 
 def test_a_dataset_needs_no_config(flopsheet):
@@ -165,7 +190,7 @@ def test_a_request_records_what_was_read(flopsheet):
     flopsheet("review request.json --passes 1 --memo edited.md")
     assert "Read from run.yaml, for Axolotl" in Path("sent.md").read_text()
     assert "Epochs 3 (num\\_epochs)" in Path("sent.md").read_text()
-    assert "Changed since then: Epochs." in Path("edited.md").read_text()
+    assert "Changed from the file: Epochs." in Path("edited.md").read_text()
 
 
 def test_searches_keep_a_configs_batch_and_vary_the_rest(flopsheet):

@@ -106,6 +106,19 @@ def test_published_configs_under_another_name(flopsheet, tmp_path, row):
         (TRL + "beta: 0.0\nnum_generations: 4", "--gpus 2", {"workload": "grpo", "batch_sequences": 16}),
         (TRL, "--gpus 2 --workload grpo", {"samples_per_prompt": 8, "max_response_tokens": 512}),
         (TRL + "beta: 0.5\nteacher_model_name_or_path: Qwen/Qwen3-32B", "", {"workload": "distill"}),
+        (TRL + "loss_type: sigmoid", "", {"workload": "dpo"}),
+        (
+            FACTORY + "stage: sft\ndataset: a,b\nmax_samples: 100",
+            DATA,
+            {"examples": 200, "tokens": 3 * 200 * 100},
+        ),
+        (AXOLOTL + "datasets: [{path: a, split: 'train[:50]'}]", DATA, {"examples": 50}),
+        (AXOLOTL + "adapter: lorra", f"--gpu h100 --gpus 1 {DATA}", {"needs": ["--method"]}),
+        (
+            VERL,
+            "--examples 1024 --prompt-tokens 5000 --response-tokens 5000",
+            {"tokens": 30 * 1024 * (512 + 512)},
+        ),
         (TRL + "total_episodes: 6400", "--gpus 8", {"workload": "ppo", "steps": 100}),
         # 120 optimizer steps of 16 responses: each rollout of 48 is used twice, so there are 20 rollouts.
         (
@@ -163,6 +176,14 @@ def test_a_trainers_arithmetic(inspect, text, options, wanted):
         (
             "CUDA_VISIBLE_DEVICES=0,2,3 llamafactory-cli train --model_name_or_path gpt2 --stage sft",
             {"gpus": 3},
+        ),
+        ("llamafactory-cli train --model_name_or_path gpt2", {"trainer": "llamafactory", "method": "lora"}),
+        ("python train_reward_sft.py --model_name_or_path gpt2", {"workload": "sft"}),
+        ("python a.py --model_name_or_path gpt2 --no_gradient_checkpointing", {"recompute": False}),
+        ("deepspeed --include localhost:0,1,4 a.py --model_name_or_path gpt2", {"gpus": 3}),
+        (
+            "MODEL_PATH=${MODEL_PATH:-Qwen/Qwen3-4B}\n" + VERL + "actor_rollout_ref.model.path=$MODEL_PATH",
+            {"model": "Qwen/Qwen3-4B"},
         ),
         ("litgpt finetune_lora microsoft/phi-2 --devices 2", {"model": "microsoft/phi-2", "method": "lora"}),
         (
@@ -224,8 +245,38 @@ def test_a_script_brings_in_the_files_that_it_names_and_overrides_them(inspect, 
 
 def test_a_missing_side_file_is_named_and_its_name_gives_the_stage(inspect):
     found = inspect(AXOLOTL + "deepspeed: deepspeed_configs/zero2.json")
-    assert values_of(found)["ZeRO stage"] == ("2", "deepspeed")
+    assert values_of(found)["ZeRO stage"] == ("2", "name of the deepspeed file")
     assert "'deepspeed_configs/zero2.json', which was not read" in found["notes"][0]
+
+
+def test_a_side_files_content_counts_and_not_its_name(inspect):
+    values = values_of(inspect(AXOLOTL + "deepspeed: z2_offload.json", "", ZERO_3))
+    assert (values["ZeRO stage"][0], "Offload" in values) == ("3", False)
+    values = values_of(inspect(AXOLOTL + "deepspeed: /az1/zero3_no_offload.json"))
+    assert (values["ZeRO stage"][0], "Offload" in values) == ("3", False)
+    assert values_of(inspect(f"python {MEGATRON}", "", ZERO_3))["ZeRO stage"][0] == "3"
+
+
+@pytest.mark.parametrize(
+    ("script", "config", "wanted"),
+    [
+        (
+            "axolotl preprocess a.yml\naxolotl train a.yml\naxolotl merge-lora a.yml",
+            AXOLOTL,
+            {"trainer": "axolotl"},
+        ),
+        ("NGPU=32 CONFIG_FILE=./a.toml ./run_train.sh --training.steps 7", TITAN, {"gpus": 32, "steps": 7}),
+        (
+            "tune run --nproc_per_node 4 lora_finetune_distributed --config a/b epochs=9",
+            TUNE,
+            {"gpus": 4, "epochs": 9},
+        ),
+        ("trl sft --config a.yaml --max_seq_length 4096", TRL + "max_length: 512", {"seq_len": 4096}),
+    ],
+)
+def test_a_script_is_read_with_its_config(inspect, script, config, wanted):
+    found = inspect(script, "", config)
+    assert {key: found[key] for key in wanted} == wanted
 
 
 def test_each_value_has_its_key_or_is_a_default(inspect):
@@ -254,8 +305,17 @@ def test_what_is_not_modeled_is_named(inspect, text, named):
     assert named in " ".join(inspect(text)["notes"])
 
 
-def test_a_secret_in_a_config_is_never_repeated(flopsheet, write, tmp_path):
-    old, new = write(AXOLOTL, AXOLOTL + "hf_token: hf_s3cret\nmystery: hf_s3cret")
+@pytest.mark.parametrize(
+    "text",
+    [
+        AXOLOTL + "hf_token: hf_s3cret\nmystery: hf_s3cret",
+        AXOLOTL
+        + "mystery: 1\ndeepspeed: https://me:s3cret@host/ds.json\ndatasets: [{path: 'https://host/a?sig=s3cret'}]",
+        "python a.py --model_name_or_path gpt2 $(curl -u me:s3cret x) --hub_token s3cret== --api_key -s3cret --mystery",
+    ],
+)
+def test_a_secret_in_a_config_is_never_repeated(flopsheet, write, tmp_path, text):
+    old, new = write(AXOLOTL, text)
     options = f"--gpu h100 --gpus 1 {DATA}"
     printed = (
         flopsheet("estimate --save run.json", new, options).out + flopsheet("diff", old, new, options).out
@@ -278,6 +338,9 @@ def test_a_secret_in_a_config_is_never_repeated(flopsheet, write, tmp_path):
         (["axolotl train missing.yaml"], ["'missing.yaml'"]),
         ([AXOLOTL, TRL], ["several runs"]),
         (["for lr in 1 2; do trl sft --model_name_or_path gpt2 --learning_rate $lr; done"], ["sweep"]),
+        (["python -m verl.trainer.fsdp_sft_trainer data.train_batch_size=8"], ["verl's SFT"]),
+        ([AXOLOTL + "a: 0x" + "f" * 5000], ["too long"]),
+        (["[model]\nname = 'a'\n" + "a." * 20_000 + "b = 1"], ["nested too deeply"]),
         ([AXOLOTL + "rl: ebft"], ["EBFT is not modeled"]),
         ([AXOLOTL + "#" * 1_000_001], ["1 MB"]),
         ([AXOLOTL + "a: " + "[" * 50 + "]" * 50], ["40 levels"]),
@@ -339,3 +402,4 @@ def test_options_override_the_file_and_keep_its_batch(flopsheet, write):
     result = flopsheet("estimate --json", *write(AXOLOTL), options).json
     assert (result["layout"]["micro_batch"], result["layout"]["accumulation"]) == (1, 8)
     assert result["flops"] == approx(6 * 1e9 * 5e6)
+    assert "Changed from the file: Model, Micro-batch and Epochs." in flopsheet("estimate file0", options).out
