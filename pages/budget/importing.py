@@ -12,7 +12,7 @@ from flopsheet.ledger.entries import Batch, seconds_to_day
 from flopsheet.ledger.reconciliation import ImportResult
 from flopsheet.slurm.layouts import SACCT_COMMAND
 from pages.budget import backups
-from pages.budget.pending import PendingImport, progress_bar
+from pages.budget.pending import PendingImport
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import button, remembered_choice
 from pages.ui.layout import Metric
@@ -98,7 +98,7 @@ def _save(batch: Batch, confirmed: ImportResult) -> None:
         _discard()
         backend.announce_saved(result.sentence, seconds_to_day(int(starts.median())) if len(starts) else None)
 
-    with session_worker() as worker, progress_bar("Saving") as show:
+    with session_worker() as worker, layout.progress_bar("Saving") as show:
         saving = worker.submit(save)
         while wait([saving], 0.2).not_done:
             show(fractions[-1])

@@ -1,8 +1,8 @@
 """An uploaded file that is not yet imported, and the controls for reading it."""
 
 import secrets
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,7 +11,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from costcore import InputError
 from costcore.catalog.accelerators import accelerators
-from flopsheet.files.delimited import Progress
 from flopsheet.files.questions import Question, replies_to_fields
 from flopsheet.ledger.entries import Batch
 from flopsheet.ledger.overlap import is_named
@@ -21,7 +20,7 @@ from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import ADD, MERGE, REPLACE
 from flopsheet.slurm.gpu_names import match_site_gpu
 from flopsheet.slurm.tres import gpu_shares
-from pages.ui import backend, session
+from pages.ui import backend, layout, session
 from pages.ui.inputs import box, select
 from pages.ui.questions import QuestionForm
 
@@ -29,21 +28,6 @@ T = TypeVar("T")
 
 _MAX_PRICE_BOXES = 8
 _ROLE_LABELS = {"gpu_hours": "GPU-hours", "gpus": "GPU count", "gpu": "GPU type", "id": "ID"}
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Progress]:
-    """Yield a function that shows a fraction as a progress bar, which is removed afterward."""
-    slot = st.empty()
-
-    def show(fraction: float) -> None:
-        """Update the bar."""
-        slot.progress(fraction, f"{label}: {fraction:.0%}")
-
-    try:
-        yield show
-    finally:
-        slot.empty()
 
 
 class PendingImport:
@@ -106,7 +90,7 @@ class PendingImport:
             self.questions.add(result)
 
     def _read(self) -> Usage:
-        with progress_bar("Reading") as show:
+        with layout.progress_bar("Reading") as show:
             return read_usage(self.content, self.name, self.questions.replies, show)
 
     def _show_columns(self, columns: roles.Columns, header: list[str], has_error: bool) -> None:

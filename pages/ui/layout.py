@@ -11,6 +11,7 @@ import streamlit as st
 from costcore import InputError
 from costcore.base.calculation import Step
 from costcore.catalog import prices
+from flopsheet.files.delimited import Progress
 from flopsheet.files.export import csv_of_columns, escape_markdown
 from flopsheet.files.report import Report, markdown_table
 from flopsheet.state import links
@@ -97,6 +98,21 @@ def show_errors_in_place() -> Iterator[None]:
         yield
     except InputError as input_error:
         error(str(input_error))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """Yield a function that shows a fraction as a progress bar, which is removed afterward."""
+    slot = st.empty()
+
+    def show(fraction: float) -> None:
+        """Update the bar."""
+        slot.progress(fraction, f"{label}: {fraction:.0%}")
+
+    try:
+        yield show
+    finally:
+        slot.empty()
 
 
 def metrics(*metrics: Metric, key: str = "figures") -> None:
