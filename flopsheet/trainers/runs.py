@@ -81,7 +81,7 @@ class ConfiguredRun(Schedule):
         if not self.get("gpu"):
             yield "gpu", "the GPU type"
         if not self.gpus:
-            yield "gpus", "the number of GPUs that it will run on"
+            yield "gpus", "the GPUs that it will run on"
         elif not self.batch and not self.batch_is_unreadable:
             yield self.kind.batch_field, "the size of a step, over all GPUs"
         if self.duration_field == "steps" and not self.has_step_limit:

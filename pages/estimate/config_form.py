@@ -26,7 +26,7 @@ _DRAFT = "config"
 _DATASET = "config.dataset"  # the session key of the upload, which a tokenizer from the Hub counts again
 _WAITING = "config.waiting"  # the session key of files that came before their config
 _HEADER = ("Setting", "Value", "From")
-_BOX_PX = 200
+_BOX_PX = 170
 
 
 def _stored() -> ConfigDraft | None:
@@ -78,6 +78,7 @@ def open_files(files: list[tuple[str, str]]) -> None:
         return
     draft = ConfigDraft(files=tuple(st.session_state.pop(_WAITING, ()))).with_files(files)
     st.session_state.pop(_DATASET, None)
+    session.dismiss_undo()
     earlier = related_draft() or _stored()
     save(draft.with_answers_of(earlier) if earlier else draft)
 
@@ -94,13 +95,8 @@ def read_with_progress(
     content: bytes, name: str, tokenizer: Path | None = None, text_column: str | None = None
 ) -> Dataset:
     """Return an uploaded dataset, and show a progress bar while it is read."""
-    bar = st.empty()
-    try:
-        return read_dataset(
-            io.BytesIO(content), name, tokenizer, partial(bar.progress, text="Counting examples"), text_column
-        )
-    finally:
-        bar.empty()
+    with layout.progress_bar("Counting examples") as progress:
+        return read_dataset(io.BytesIO(content), name, tokenizer, progress, text_column)
 
 
 def count_dataset(draft: ConfigDraft, content: bytes, name: str) -> None:
