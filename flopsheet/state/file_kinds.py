@@ -14,6 +14,7 @@ FileKind = Literal["trainer", "side file", "model", "scenario", "sweep", "log", 
 
 _TABLE_NAME = re.compile(r".*\.(jsonl|ndjson|csv|tsv)(\.gz|\.zip)?", re.IGNORECASE)
 _RECORDS = re.compile(r"\s*+(\[\s*+\{|\{.*\}[ \t\r]*+\n\s*+\{)")
+_SCRIPT_SIGN = re.compile(r"\A#!|\.py\b.{0,200} (-m|--multirun)\b")
 _OTHER_DOCUMENTS = {"request": "Review", "study": "Compare"}
 
 
@@ -64,8 +65,9 @@ def identify(content: bytes, name: str) -> FileKind:
     if file:
         return "side file" if file.is_side_file else "trainer"
     with suppress(InputError):
-        read_sweeps(content, name)
-        return "sweep"
+        # Any text that mentions Python would pass as a script that needs a count.
+        if _SCRIPT_SIGN.search(text) or any(sweep.axes or sweep.runs for sweep in read_sweeps(content, name)):
+            return "sweep"
     raise InputError(
         f"{name} is in no known format. Flopsheet reads configs and launch scripts of {list_formats()}; "
         "a model's config.json; a scenario; a sweep; a training log; and a dataset in JSONL, JSON, CSV or Parquet."

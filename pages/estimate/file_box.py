@@ -17,7 +17,7 @@ from flopsheet.trainers.settings import Setting
 from pages.estimate import config_form
 from pages.shared import sweep_file
 from pages.ui import backend, layout, session, uploads
-from pages.ui.inputs import button, widget_row
+from pages.ui.inputs import button
 
 _PASTED = "any_text.text"
 _LABEL = "Drop a trainer config, config.json, dataset, scenario, sweep or log"
@@ -25,7 +25,7 @@ _LABEL = "Drop a trainer config, config.json, dataset, scenario, sweep or log"
 
 def draw() -> None:
     """Draw the box."""
-    with widget_row(key="file-box", vertical_alignment="center", gap="xsmall", wrap=False):
+    with st.container(key="file-box", horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         uploads.upload_several(
             _LABEL, "any_file", backend.upload_limit(), _open, label_visibility="collapsed"
         )
@@ -93,7 +93,8 @@ def _open_scenario(content: bytes, name: str) -> None:
 
 
 def _open_sweep(content: bytes, name: str) -> None:
-    sweep_file.read_file(content, name)
+    if not sweep_file.read_file(content, name):
+        session.notify(f"{name} needs an answer, further down this page.")
     layout.open_expander(sweep_file.TITLE)
     layout.request_page("sweep")
 

@@ -66,12 +66,13 @@ def source_key(content: bytes | str) -> str:
     return f"sweep_{sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:12]}"
 
 
-def read_file(content: bytes | str, name: str) -> None:
-    """Put a file's sweeps in the app state, or record the question that must be answered first."""
+def read_file(content: bytes | str, name: str) -> bool:
+    """Put a file's sweeps in the app state. Return False if a question must be answered first."""
     st.session_state.pop(_LAST_FILE, None)
     file = _SweepFile(name, read_sweeps(content, name), question_form(source_key(content)))
     st.session_state[_LAST_FILE] = file
     _apply_file(file)
+    return file.is_applied
 
 
 def _apply_file(file: _SweepFile) -> None:
