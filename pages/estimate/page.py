@@ -18,9 +18,11 @@ from pages.estimate.tabs import show_tabs
 from pages.shared import live_panel, team_prices
 from pages.sidebar import sidebar
 from pages.ui import layout, session
+from pages.ui.inputs import widget_row
 
-layout.title("What will this run cost?")
-file_box.draw()
+with widget_row(key="title-and-file-box", vertical_alignment="center"):
+    layout.title("What will this run cost?", width="content")
+    file_box.draw()
 draft = config_form.open_draft()
 if draft is None:
     layout.examples("estimate", examples.ESTIMATE)

@@ -54,9 +54,9 @@ def open_next_page() -> None:
         switch_to(st.session_state.pop("next_page"))
 
 
-def title(question: str) -> None:
+def title(question: str, **options: Any) -> None:
     """Show the page's title: the question that it answers."""
-    st.title(question, anchor=False)
+    st.title(question, anchor=False, **options)
 
 
 def heading(text: str) -> None:
