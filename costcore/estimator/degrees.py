@@ -41,10 +41,10 @@ def layer_count(run: Conditions) -> int | None:
 
 def check_degrees(run: Conditions, gpus: int | None) -> None:
     """Raise an InputError that names both conflicting inputs and the nearest valid value, if a degree is impossible."""
-    if gpus is None and run.gpu_multiple > MAX_GPUS:
+    if gpus is None and math.lcm(run.card.node_size, run.gpu_multiple) > MAX_GPUS:
         largest = max(DEGREES, key=lambda degree: getattr(run, degree) or 1)
         raise InputError(
-            f"Together, the parallel degrees need more than the limit of {MAX_GPUS:,} GPUs.", largest
+            f"In whole nodes, the parallel degrees need more than the limit of {MAX_GPUS:,} GPUs.", largest
         )
     left, earlier = gpus or 0, ""
     for degree in DEGREES:

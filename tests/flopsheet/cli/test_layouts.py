@@ -186,5 +186,6 @@ def test_cheapest_lists_every_cheaper_plan_with_its_reason(flopsheet, tmp_path):
     assert flopsheet(*command, "--json --gpu h100 --capacity spot").json["left_out"] == []
 
 
-def test_degrees_that_need_more_gpus_than_the_limit_are_refused(flopsheet):
-    flopsheet("estimate --params 7B --tokens 1T --tp 1048576 --cp 4096").refused("--tp", "1,048,576 GPUs")
+@pytest.mark.parametrize("degrees", ["--tp 1048576 --cp 4096", "--tp 999983"])
+def test_degrees_that_need_more_gpus_than_the_limit_are_refused(flopsheet, degrees):
+    flopsheet("estimate --params 7B --tokens 1T", degrees).refused("--tp", "1,048,576 GPUs")
