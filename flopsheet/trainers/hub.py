@@ -96,7 +96,7 @@ def _looking_up(repo: str) -> Iterator[None]:
     # The first that matches applies.
     reasons: dict[type[Exception], str] = {
         errors.HFValidationError: "it is not a repository id, such as Qwen/Qwen3-8B",
-        errors.GatedRepoError: "it is gated. Accept its terms on the Hub, and sign in with `hf auth login`",
+        errors.GatedRepoError: "it is gated. Accept its terms, and use the command line after `hf auth login`",
         errors.RepositoryNotFoundError: "it does not exist, or it is private",
         errors.OfflineModeIsEnabled: "offline mode is on. Unset HF_HUB_OFFLINE",
         errors.HfHubHTTPError: "the Hub answered with an error. Try again later",
