@@ -89,29 +89,24 @@ class ConfigDraft(Inputs):
         if "gpus" not in self.questions and current.gpus != self.priced.gpus:
             run = run.with_gpus(current.gpus)
         unedited = self.priced.with_gpus(current.gpus)
-        asked = {
-            *self.questions.keys() - {"model", "teacher"},
-            *self.found,
-            *HARDWARE_FIELDS,
-            "length_is_estimated",
-        }
-        return run.edit(
-            **{
-                field: value
-                for field, value in current
-                if field not in asked and value != getattr(unedited, field)
-            }
-        )
+        # The form's answers and the files that joined it replace the visitor's edits of the same fields.
+        replaced = {*self._value_questions, *self.found, *HARDWARE_FIELDS, "length_is_estimated"}
+        edits = {field: value for field, value in current if value != getattr(unedited, field)}
+        return run.edit(**{field: edits[field] for field in edits.keys() - replaced})
+
+    @property
+    def _value_questions(self) -> set[str]:
+        """The questions whose answers the sidebar edits as they were typed, which a model's name is not."""
+        return self.questions.keys() - {"model", "teacher"}
 
     def reopened(self, current: Scenario) -> Self:
         """Return the draft with the values that the visitor has since edited in the sidebar as its answers."""
-        fields = self.questions.keys() - {"model", "teacher"}
-        edited = {
-            field: current.shown(field)
-            for field in fields
-            if self.priced and current.shown(field) != self.priced.shown(field)
-        }
-        return self.edit(answers=self.answers | {field: text for field, text in edited.items() if text})
+        answers = dict(self.answers)
+        for field in self._value_questions:
+            text = current.shown(field)
+            if text and self.priced and text != self.priced.shown(field):
+                answers[field] = text
+        return self.edit(answers=answers)
 
     def with_answers_of(self, earlier: Self) -> Self:
         """Return the draft with an earlier one's answers, if that was another version of the same config."""

@@ -53,12 +53,12 @@ class Schedule:
     def stated_gpus(self) -> int | None:
         """The GPU count that the files give, or None."""
         get = self.config.get
-        launched = get("gpus") or (
-            get("gpus_per_node") and get("nodes") and self._factor("gpus_per_node", "nodes")
-        )
+        launched: int | None = get("gpus")
+        if not launched and get("gpus_per_node") and get("nodes"):
+            launched = get("gpus_per_node") * get("nodes")
         if "fixed_batch" in self.config.entry:
-            return self.gpus_for_degrees or launched or None
-        return launched or self.gpus_for_degrees or None
+            return self.gpus_for_degrees or launched
+        return launched or self.gpus_for_degrees
 
     @property
     def gpus(self) -> int | None:
@@ -174,11 +174,8 @@ class Schedule:
     @cached_property
     def steps_for_epochs(self) -> int | None:
         """The steps that the epochs take, or None if the data or the batch is unknown."""
-        rows, mean, passes = (
-            self.data.get("examples"),
-            self.data.get("tokens_per_example"),
-            self.get("passes"),
-        )
+        rows, mean = self.data.get("examples"), self.data.get("tokens_per_example")
+        passes = self.get("passes")
         if rows and self.is_packed:
             filled = mean and self.seq_len and rows * mean / self.seq_len
             is_counted = not self.options.keys() & {"examples", "tokens_per_example"}
@@ -186,9 +183,9 @@ class Schedule:
         if not (rows and passes and self.batch):
             return None
         batches = rows * self.kind.sequences_per_example / self.batch
-        per_epoch = (
-            max(math.floor(batches), 1) if "drops_last_batch" in self.config.entry else math.ceil(batches)
-        )
+        per_epoch = math.ceil(batches)
+        if "drops_last_batch" in self.config.entry:
+            per_epoch = max(math.floor(batches), 1)
         return math.ceil(float(passes * per_epoch))
 
     @cached_property
