@@ -1,7 +1,5 @@
 """The box that takes any file or pasted text, and sends it to the right place."""
 
-import io
-
 import streamlit as st
 
 from costcore import InputError, Scenario
@@ -9,13 +7,12 @@ from flopsheet.files.model_config import read_config
 from flopsheet.files.text import decode, read_document
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.file_kinds import identify
-from flopsheet.tracking.inputs import TrackInputs
-from flopsheet.tracking.reader import read_log
 from flopsheet.trainers import lookups
 from flopsheet.trainers.config_files import MAX_FILE_BYTES
 from flopsheet.trainers.settings import Setting
 from pages.estimate import config_form
 from pages.shared import sweep_file
+from pages.shared.log_file import load_log
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import button
 
@@ -100,8 +97,7 @@ def _open_sweep(content: bytes, name: str) -> None:
 
 
 def _open_log(content: bytes, name: str) -> None:
-    log = read_log(io.BytesIO(content), name)
-    session.change(track=(session.app_state().track or TrackInputs()).with_log(log))
+    load_log(content, name)
     layout.request_page("track")
 
 

@@ -3,7 +3,6 @@
 The page reads only what the browser sends, never a path on the server.
 """
 
-import io
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,21 +11,19 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
-from flopsheet.files.questions import Question
 from flopsheet.requests.inbox import trackable_requests
 from flopsheet.state.tracking import list_runs, plan_from_request
 from flopsheet.tracking.example import build_example
 from flopsheet.tracking.inputs import TrackInputs
 from flopsheet.tracking.plans import RunPlan, plan_without_request
 from flopsheet.tracking.progress import Progress
-from flopsheet.tracking.reader import read_log
+from pages.shared.log_file import IS_UNREADABLE, load_log
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import ExampleForm, binding, button, select
 
 _BOX_PX = 160
 _MAX_PASTED_CHARS = 2_000_000
-# Session state keys: the pasted text, and whether the last log was in an unknown format.
-_PASTED, _IS_UNREADABLE = "track.pasted", "track.is_unreadable"
+_PASTED = "track.pasted"  # the session key of the pasted text
 _AMOUNT, _OWN_RUN = "an amount", "own run"
 
 
@@ -40,7 +37,7 @@ class _TrackForm(ExampleForm):
         """Change fields. Drop the current log if the changes are about another run."""
         is_example = self.value.reading and self.value.reading.is_invented
         is_own_run = any(changes.get(field) for field in ("step", "elapsed", "request", "is_own_run"))
-        replaces_log = st.session_state.get(_IS_UNREADABLE) and changes.keys() & {"step", "elapsed"}
+        replaces_log = st.session_state.get(IS_UNREADABLE) and changes.keys() & {"step", "elapsed"}
         if replaces_log or (is_example and is_own_run):
             changes["reading"] = None
         super().set(**changes)
@@ -56,7 +53,7 @@ def current_progress() -> Progress:
 
 def show_inputs(progress: Progress | None) -> None:
     """Show every input. `progress` is None if the plan could not be loaded."""
-    uploads.upload("Upload a training log", "log", backend.upload_limit(), _load_log)
+    uploads.upload("Upload a training log", "log", backend.upload_limit(), load_log)
     layout.expander("Or paste it", _show_paste_box, icon=":material/content_paste:")
     form = _TrackForm()
     progress = progress or Progress(form.value, RunPlan())
@@ -76,22 +73,12 @@ def show_inputs(progress: Progress | None) -> None:
 def _show_paste_box() -> None:
     def load() -> None:
         """Read the text as it is when the button is clicked."""
-        _load_log(st.session_state.get(_PASTED, "").encode(errors="replace"), "The pasted text")
+        load_log(st.session_state.get(_PASTED, "").encode(errors="replace"), "The pasted text")
 
     text = st.session_state.get(_PASTED, "")
     bound = binding("track.paste", text, lambda typed: st.session_state.update({_PASTED: typed}))
     st.text_area("The log, or its first and last lines", text, 180, _MAX_PASTED_CHARS, **bound)
     button("Read it", "track.read", load, undo_message="Read the pasted log.", type="primary")
-
-
-def _load_log(content: bytes, name: str) -> None:
-    try:
-        log = read_log(io.BytesIO(content), name)
-    except Question:
-        st.session_state[_IS_UNREADABLE] = True
-        raise
-    st.session_state[_IS_UNREADABLE] = False
-    session.change(track=(session.app_state().track or TrackInputs()).with_log(log))
 
 
 def _show_bar_choice(form: _TrackForm, progress: Progress) -> None:
@@ -123,7 +110,7 @@ def _show_boxes(form: _TrackForm, progress: Progress) -> None:
 
     tracked, epoch_steps, approval = progress.tracked, progress.log.epoch_steps, progress.plan.approval
     for field in ("step", "elapsed"):
-        if st.session_state.get(_IS_UNREADABLE) or getattr(tracked, field) or field in progress.questions:
+        if st.session_state.get(IS_UNREADABLE) or getattr(tracked, field) or field in progress.questions:
             box(field)
     box("gpus", progress.gpus)
     if tracked.epochs or epoch_steps:
