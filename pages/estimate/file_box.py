@@ -85,8 +85,8 @@ def _open_dataset(content: bytes, name: str) -> None:
 
 
 def _open_scenario(content: bytes, name: str) -> None:
-    config_form.close()
     session.change(**open_run_changes(read_document(Scenario, content, name)))
+    config_form.close()
 
 
 def _open_sweep(content: bytes, name: str) -> None:

@@ -88,6 +88,12 @@ def test_a_script_and_its_config_may_come_one_after_the_other(order):
     assert visitor.answer.endswith("still needs: examples and tokens per example.")
 
 
+def test_a_broken_scenario_leaves_the_questions_open():
+    visitor = drop(Visitor(), "train.yaml").upload("any_file", "run.json", '{"params": "many"}')
+    assert "Parameters" in visitor.errors[0]
+    assert "still needs" in visitor.answer
+
+
 def test_answers_do_not_carry_over_to_another_config():
     visitor = Visitor().set("any_text.text", "model_name_or_path: gpt2").click("any_text.read")
     visitor.set("config.workload", "dpo").set("config.gpus", "2").click("config.cancel")
