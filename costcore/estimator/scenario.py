@@ -222,10 +222,10 @@ class Scenario(RunFields):
 
     def origin_of(self, *fields: str) -> Origin:
         """Return where these stated values came from: a trainer's config, or else the user."""
+        if self.config is None:
+            return TYPED
         values = {(field, self.shown(field)) for field in fields if getattr(self, field) is not None}
-        if self.config and values.issubset(self.config.fields):
-            return Origin(Source.FILE, self.config.name)
-        return TYPED
+        return Origin(Source.FILE, self.config.name) if values.issubset(self.config.fields) else TYPED
 
     @property
     def changed_since_read(self) -> list[str]:
