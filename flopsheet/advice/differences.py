@@ -41,7 +41,7 @@ def differences(before: Estimate, after: Estimate) -> list[Difference]:
         old, new = map(attrgetter(attribute), (before, after))
         if old != new or key in _ALWAYS_SHOWN:
             old_text, new_text = ("unknown" if value is None else format_value(value) for value in (old, new))
-            rows.append(Difference(key, label, old_text, new_text, _percent_change(old, new)))
+            rows.append(Difference(key, label, old_text, new_text, percent_change(old, new)))
     # Compare whole configs, because two can have the same name and size.
     if before.run.model != after.run.model:
         rows.append(Difference("model", "Model", _describe_model(before), _describe_model(after)))
@@ -55,7 +55,8 @@ def differences(before: Estimate, after: Estimate) -> list[Difference]:
     return rows
 
 
-def _percent_change(old: float | None, new: float | None) -> str:
+def percent_change(old: float | None, new: float | None) -> str:
+    """Return the change as a signed percentage, or "" if there is none."""
     if not old or not new or old == new:
         return ""
     return display.signed(display.percent(round(new / old - 1, 9)))

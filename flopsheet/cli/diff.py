@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from costcore.base import display
 from costcore.estimator import Estimate, estimate
+from flopsheet.advice.differences import percent_change
 from flopsheet.cli.config_options import read_configured_run, require_answers
 from flopsheet.cli.options import Answer, Parser, format_columns
 from flopsheet.cli.run_options import (
@@ -82,8 +83,7 @@ def _describe_change(before: Estimate, after: Estimate) -> str:
     old, new = before.likely.cost_usd, after.likely.cost_usd
     if old == new:
         return f"The likely cost stays at {display.usd(new)}."
-    share = display.signed(display.percent(new / old - 1))
-    return f"The likely cost goes from {display.usd(old)} to {display.usd(new)} ({share})."
+    return f"The likely cost goes from {display.usd(old)} to {display.usd(new)} ({percent_change(old, new)})."
 
 
 def _row(name: str, result: Estimate) -> tuple[str, ...]:
