@@ -17,13 +17,12 @@ from flopsheet.trainers import lookups
 from flopsheet.trainers.config import TrainerConfig, read_trainer_config
 from flopsheet.trainers.config_files import MAX_FILE_BYTES
 from flopsheet.trainers.runs import ConfiguredRun
-from flopsheet.trainers.settings import Setting
+from flopsheet.trainers.settings import MODEL_ROLES, Setting
 
 if TYPE_CHECKING:
     from flopsheet.trainers.dataset import Dataset
 
 _BAR_WIDTH = 30
-_DATA_FIELDS = {"examples", "tokens_per_example", "prompt_tokens"}
 
 
 def read_configured_run(
@@ -40,7 +39,7 @@ def read_configured_run(
     if args.hub:
         run = run.with_settings(lookups.fetch_models(run))
     dataset = args.dataset
-    if not dataset and len(config.datasets) == 1 and run.needs.keys() & _DATA_FIELDS:
+    if not dataset and len(config.datasets) == 1 and run.needs_dataset:
         dataset = _find_file(config.datasets[0].name, paths[0])
     if dataset:
         model = args.model or config.model_name
@@ -64,7 +63,7 @@ def require_answers(run: ConfiguredRun) -> Scenario:
 
 def list_shortcuts(run: ConfiguredRun) -> Iterator[str]:
     """Yield a sentence for each option that could find some of what the run needs."""
-    if run.needs.keys() & _DATA_FIELDS:
+    if run.needs_dataset:
         yield "--dataset FILE counts the examples and their length."
     if run.can_use_hub:
         yield "--hub looks up models and datasets on the Hugging Face Hub."
@@ -104,7 +103,7 @@ def _read_named_file(path: str, named_in: str) -> tuple[str, bytes] | None:
 def _read_local_models(config: TrainerConfig, path: str) -> dict[str, Setting]:
     """Return settings for the model and the teacher, if they name a folder with a config.json."""
     models = {}
-    for role in config.settings.keys() & {"model", "teacher"}:
+    for role in config.settings.keys() & MODEL_ROLES:
         _, folder, key = config.settings[role]
         if found := _find_file(f"{folder}/config.json", path):
             model = read_config(read_file(found, MAX_CONFIG_BYTES), found)

@@ -9,6 +9,7 @@ from costcore.estimator import Estimate, estimate
 from costcore.estimator.pricing import with_price
 from costcore.planning.layout_search import fastest_layouts
 from flopsheet.advice.breakdown import describe_peak_memory, describe_phases
+from flopsheet.advice.config_record import describe_changes, describe_source
 from flopsheet.advice.hosted import Hosted, HostedComparison, TokenCost, is_sold_by_token
 from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
 from flopsheet.calibration.history import correction_sentence
@@ -43,13 +44,8 @@ def answer(args: argparse.Namespace) -> Answer:
     lines, steps = [result.sentence, *_summary_lines(result)], list(result.working)
     fields = {**result.as_dict(), "usd_per_million_tokens": None, "hosted": None, "config": None}
     if config := result.run.config:
-        lines += [
-            f"Read from {config.name}, for {config.trainer}:",
-            *format_columns(config.values),
-            *config.notes,
-        ]
-        if result.run.changed_since_read:
-            lines.append(f"Changed from the file: {display.listing(result.run.changed_since_read)}.")
+        lines += [f"{describe_source(config)}:", *format_columns(config.values), *config.notes]
+        lines += describe_changes(result.run)
         fields["config"] = asdict(config)
 
     hosted_price = Hosted.build(hosted_price=args.hosted_price).hosted_price

@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from costcore.base import display
 from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Quantity, Text
@@ -18,6 +17,7 @@ from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
 from costcore.planning.sweep import MAX_SWEEPS, PricedSweep, Sweep
+from flopsheet.advice.config_record import describe_changes, describe_source
 from flopsheet.ledger.entries import PROJECT, Day
 from flopsheet.requests import format_1
 
@@ -134,7 +134,6 @@ def describe_config(run: Scenario) -> Iterator[str]:
     """Yield sentences on what was read from the run's config, if it has one, and on what was changed after that."""
     if run.config:
         values = "; ".join(f"{label} {value} ({source})" for label, value, source in run.config.values)
-        yield f"Read from {run.config.name}, for {run.config.trainer}: {values}."
-        if run.changed_since_read:
-            yield f"Changed from the file: {display.listing(run.changed_since_read)}."
+        yield f"{describe_source(run.config)}: {values}."
+        yield from describe_changes(run)
         yield from run.config.notes

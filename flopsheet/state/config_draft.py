@@ -15,7 +15,7 @@ from flopsheet.state.saved_runs import HARDWARE_FIELDS, is_example, with_history
 from flopsheet.trainers.config import TrainerConfig, read_trainer_config
 from flopsheet.trainers.config_files import read_config_file
 from flopsheet.trainers.runs import ConfiguredRun
-from flopsheet.trainers.settings import Setting
+from flopsheet.trainers.settings import MODEL_ROLES, Setting
 
 
 class ConfigDraft(Inputs):
@@ -97,7 +97,7 @@ class ConfigDraft(Inputs):
     @property
     def _value_questions(self) -> set[str]:
         """The questions whose answers the sidebar edits as they were typed, which a model's name is not."""
-        return self.questions.keys() - {"model", "teacher"}
+        return self.questions.keys() - set(MODEL_ROLES)
 
     def reopened(self, current: Scenario) -> Self:
         """Return the draft with the values that the visitor has since edited in the sidebar as its answers."""

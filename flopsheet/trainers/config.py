@@ -13,7 +13,7 @@ from costcore.catalog.models import from_config, match_preset, preset
 from flopsheet.trainers.config_files import REFERENCES, FindFile, NoConfigError, list_formats, read_files
 from flopsheet.trainers.entries import SHAPE_PREFIX, DatasetName, Entry, KeyReader, entries, recognize
 from flopsheet.trainers.keys import Keys
-from flopsheet.trainers.settings import Setting
+from flopsheet.trainers.settings import MODEL_ROLES, Setting
 
 _OTHER_SIZES = ", with the other sizes"
 # torchtune names a model by the function that builds it.
@@ -115,7 +115,7 @@ def _with_models(settings: dict[str, Setting], name: str) -> dict[str, Setting]:
     flavor, mlp_ratio = settings.pop("flavor", None), settings.pop("mlp_ratio", None)
     if flavor:
         settings["model"] = Setting(None, f"{settings['model'].text} {flavor.text}", flavor.source)
-    for role in settings.keys() & {"model", "teacher"}:
+    for role in settings.keys() & MODEL_ROLES:
         preset_id = match_preset(_BUILDER.sub("", settings[role].text))
         settings[role] = settings[role]._replace(value=preset_id and preset(preset_id))
     if "model" not in settings and f"{SHAPE_PREFIX}hidden_size" in shape:

@@ -31,8 +31,7 @@ def fetch_model(repo: str, token: bool = True) -> Architecture:
 def fetch_models(run: ConfiguredRun, token: bool = True) -> dict[str, Setting]:
     """Return settings for the model and the teacher, from the Hub, if they are named and still needed."""
     found = {}
-    for role in run.needs.keys() & run.config.settings.keys() & {"model", "teacher"}:
-        _, repo, key = run.config.settings[role]
+    for role, (_, repo, key) in run.unknown_models.items():
         found[role] = Setting(fetch_model(repo, token), repo, f"{key}, with its config.json from {_HUB}")
     return found
 

@@ -12,11 +12,18 @@ from costcore.estimator.records import MAX_RECORD_CHARS, ConfigRecord
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import OWN_INPUTS
 from flopsheet.trainers.schedule import Schedule
-from flopsheet.trainers.settings import DECLARED, DEFAULT, RUN_SETTINGS, Setting, option_for
+from flopsheet.trainers.settings import (
+    DATASET_FIELDS,
+    DECLARED,
+    DEFAULT,
+    MODEL_ROLES,
+    RUN_SETTINGS,
+    Setting,
+    option_for,
+)
 
 ESTIMATED = "estimated from characters"
 
-_COUNTED_FIELDS = ("examples", "tokens_per_example", "prompt_tokens")
 _MAX_KEYS_NAMED = 12
 _MAX_NOTES = 20
 _REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+")
@@ -63,19 +70,27 @@ class ConfiguredRun(Schedule):
         }
 
     @property
+    def needs_dataset(self) -> bool:
+        """Whether counting a dataset would give something that is needed."""
+        return not self.needs.keys().isdisjoint(DATASET_FIELDS)
+
+    @property
+    def unknown_models(self) -> dict[str, Setting]:
+        """The model and the teacher, as far as the files name them and they are still needed."""
+        settings = self.config.settings
+        return {role: settings[role] for role in MODEL_ROLES if role in settings and role in self.needs}
+
+    @property
     def can_use_hub(self) -> bool:
         """Whether something that is needed has a name like a Hub repository's."""
-        names = [
-            self.config.settings[role].text
-            for role in {"model", "teacher"} & self.needs.keys() & self.config.settings.keys()
-        ]
+        names = [model.text for model in self.unknown_models.values()]
         if "examples" in self.needs:
             names += [dataset.name for dataset in self.config.datasets]
         return any(map(_REPOSITORY.fullmatch, names))
 
     def _list_missing(self) -> Iterator[tuple[str, str]]:
         kind, by_epochs = self.kind, self.duration_field == "examples"
-        for role in ("model", "teacher") if "teacher" in kind.inputs else ("model",):
+        for role in MODEL_ROLES if "teacher" in kind.inputs else ("model",):
             if not self.get(role):
                 yield role, self._ask_for_model(role)
         if not self.get("gpu"):
@@ -119,10 +134,10 @@ class ConfiguredRun(Schedule):
     def file_fields(self) -> dict[str, Any]:
         """The run's fields as the files give them, before any option overrides them."""
         config, kind = self.config, self.kind
-        names = ("model", "teacher", *RUN_SETTINGS, "tokens", "passes", *_COUNTED_FIELDS)
+        names = (*MODEL_ROLES, *RUN_SETTINGS, "tokens", "passes", *DATASET_FIELDS)
         fields = {name: config.get(name) for name in names}
         fields |= {"gpus": self.stated_gpus, "steps": self.step_limit}
-        fields[kind.batch_field] = self.exact_batch and max(round(self.exact_batch), 1)
+        fields[kind.batch_field] = self.stated_batch
         fields["seq_len"] = fields["seq_len"] or self.seq_len
         if fields["micro_batch"]:
             fields["micro_batch"] *= kind.sequences_per_example
@@ -189,7 +204,7 @@ class ConfiguredRun(Schedule):
         """The label, value and source of each setting, with the defaults last."""
         rows = []
         for name, (value, text, source) in self.config.settings.items():
-            if name in ("model", "teacher") and value:
+            if name in MODEL_ROLES and value:
                 size = f"{display.count(value.params_total)} parameters"
                 text += f" ({value.name}: {size})" if self.config.model_name else f" ({size})"
             is_used = name != "nodes" or self.config.get("gpus_per_node")

@@ -105,11 +105,14 @@ class Schedule:
         return rows and rows * self.kind.sequences_per_example
 
     @property
+    def stated_batch(self) -> int | None:
+        """The files' batch as a whole number, or None if it is unknown."""
+        return max(round(self.exact_batch), 1) if self.exact_batch else None
+
+    @property
     def batch(self) -> int | None:
         """The sequences in a step, or the prompts in RL. None if they are unknown."""
-        if self.kind.batch_field in self.options:
-            return int(self.options[self.kind.batch_field])
-        return max(round(self.exact_batch), 1) if self.exact_batch else None
+        return self.options.get(self.kind.batch_field) or self.stated_batch
 
     @property
     def batch_per_gpu(self) -> float | None:

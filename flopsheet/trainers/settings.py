@@ -65,9 +65,11 @@ _OTHER_SETTINGS: dict[str, tuple[Input, str | None]] = {
 }
 # Trainers write "not set" as 0 or -1 for these.
 MAY_BE_UNSET = ("steps", "lora_rank", "global_batch", "max_examples", "held_out", "dp")
+MODEL_ROLES = ("model", "teacher")
 # These come from a dataset, and never from a key.
+DATASET_FIELDS = ("examples", "tokens_per_example", "prompt_tokens")
 _COUNTED = {
-    **{field: Scenario.declared(field) for field in ("examples", "tokens_per_example", "prompt_tokens")},
+    **{field: Scenario.declared(field) for field in DATASET_FIELDS},
     "packed_rows": _whole("Packed rows per epoch"),
 }
 DECLARED: dict[str, Input] = {

@@ -12,6 +12,7 @@ from costcore import InputError, Scenario
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
 from costcore.estimator.workloads import WORKLOADS
+from flopsheet.advice.config_record import describe_changes, describe_source
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.config_draft import ConfigDraft, stamp_of
 from flopsheet.trainers import lookups
@@ -19,6 +20,7 @@ from flopsheet.trainers.config import read_trainer_config
 from flopsheet.trainers.config_files import NoConfigError
 from flopsheet.trainers.dataset import Dataset, read_dataset
 from flopsheet.trainers.runs import ESTIMATED, ConfiguredRun
+from flopsheet.trainers.settings import MODEL_ROLES
 from pages.ui import backend, draft_storage, input_errors, layout, session
 from pages.ui.inputs import box, button, select, widget_row
 
@@ -139,7 +141,7 @@ def draw_form(draft: ConfigDraft) -> None:
         for field, reason in draft.questions.items():
             if field != "gpu":
                 _draw_question(draft, run, field, reason)
-    if run.needs.keys() & {"examples", "tokens_per_example", "prompt_tokens"}:
+    if run.needs_dataset:
         layout.caption("To count the examples and their length, drop the dataset in the box above.")
     with widget_row():
         button("Price it", "config.price", _price_if_valid, f"Priced {run.config.name}.", type="primary")
@@ -159,9 +161,7 @@ def show_record(run: Scenario) -> None:
 
     def draw() -> None:
         """Draw the table."""
-        changed = run.changed_since_read
-        since = f" Changed from the file: {display.listing(changed)}." if changed else ""
-        layout.caption(f"Read from {record.name}, for {record.trainer}.{since}")
+        layout.caption(" ".join([f"{describe_source(record)}.", *describe_changes(run)]))
         layout.text_table(_HEADER, record.values)
         if draft := related_draft():
             button("Change the answers", "config.reopen", partial(save, draft), type="tertiary")
@@ -174,7 +174,7 @@ def _label(field: str, run: ConfiguredRun) -> str:
 
 
 def _draw_question(draft: ConfigDraft, run: ConfiguredRun, field: str, reason: str) -> None:
-    placeholder = "A preset or a size" if field in ("model", "teacher") else ""
+    placeholder = "A preset or a size" if field in MODEL_ROLES else ""
     if field in draft.found:
         placeholder = draft.found[field][1]
     with st.container(width=_BOX_PX, gap="xxsmall"):
