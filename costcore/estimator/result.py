@@ -213,9 +213,9 @@ class Estimate:
         """The run in a few words: "Llama 2 7B on 2T tokens"."""
         run = self.run
         what = run.model.name if run.model else run.params and f"{display.count(run.params)} parameters"
-        ways = [run.kind.name, *_ADAPTERS[run.method]]
-        if run.kind.is_pretraining:
-            ways = ways[1:]
+        ways = _ADAPTERS[run.method]
+        if not run.kind.is_pretraining:
+            ways = [run.kind.name, *ways]
         words = [what, ways and f"with {' and '.join(ways)}", self._amount]
         return " ".join(str(word) for word in words if word) or "this run"
 

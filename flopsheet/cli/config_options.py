@@ -42,12 +42,9 @@ def read_configured_run(
     if not dataset and len(config.datasets) == 1 and run.needs_dataset:
         dataset = _find_file(config.datasets[0].name, paths[0])
     if dataset:
-        model = args.model or config.model_name
-        return run.with_settings(
-            lookups.measure_dataset(
-                run, _read_dataset(dataset, model, args.hub, paths[0], config.get("text_column"))
-            )
-        )
+        tokenizer = _find_tokenizer(args.model or config.model_name, args.hub, paths[0])
+        counted = _read_dataset(dataset, tokenizer, config.get("text_column"))
+        return run.with_settings(lookups.measure_dataset(run, counted))
     return run.with_settings(lookups.fetch_examples(run)) if args.hub else run
 
 
@@ -77,7 +74,8 @@ def dataset_fields(args: argparse.Namespace, fields: dict[str, Any], base: Scena
     if "workload" in fields:
         kind = WORKLOADS[Scenario.read_field("workload", fields["workload"])]
     cap = Scenario.read_field("seq_len", fields.get("seq_len", base and base.seq_len))
-    counted = lookups.measure_for_run(_read_dataset(args.dataset, args.model or "", args.hub), kind, cap)
+    dataset = _read_dataset(args.dataset, _find_tokenizer(args.model or "", args.hub))
+    counted = lookups.measure_for_run(dataset, kind, cap)
     if fields.keys() & {"tokens_per_example", "prompt_tokens"}:
         del counted["length_is_estimated"]
     if fields.keys() & {"tokens", "steps", "dataset_tokens"}:
@@ -112,22 +110,21 @@ def _read_local_models(config: TrainerConfig, path: str) -> dict[str, Setting]:
     return models
 
 
-def _read_dataset(
-    path: str, model: str, online: bool, config_path: str = ".", text_column: str | None = None
-) -> "Dataset":
+def _find_tokenizer(model: str, online: bool, named_in: str = ".") -> Path | None:
+    """Return the tokenizer.json in a model's folder, or else the one from the Hub or its cache, or None."""
+    folder = model.removesuffix("config.json") or "."
+    if model and (local := _find_file(f"{folder}/tokenizer.json", named_in)):
+        return Path(local)
+    return lookups.find_tokenizer(model, online)
+
+
+def _read_dataset(path: str, tokenizer: Path | None, text_column: str | None = None) -> "Dataset":
     from flopsheet.trainers.dataset import read_dataset
 
-    local = (
-        _find_file(f"{model.removesuffix('config.json') or '.'}/tokenizer.json", config_path)
-        if model
-        else None
-    )
-    tokenizer = Path(local) if local else lookups.find_tokenizer(model, online)
+    progress = _draw_progress if sys.stderr.isatty() else None
     try:
         with Path(path).open("rb") as file:
-            return read_dataset(
-                file, Path(path).name, tokenizer, _draw_progress if sys.stderr.isatty() else None, text_column
-            )
+            return read_dataset(file, Path(path).name, tokenizer, progress, text_column)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror or 'it must be a file'}.", "dataset"

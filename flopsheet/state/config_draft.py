@@ -27,7 +27,7 @@ class ConfigDraft(Inputs):
         found: The settings that came from a dataset, an uploaded config.json or the Hub.
         uses_hub: Whether the visitor has asked for look-ups on the Hub.
         priced: The run that it last gave. The visitor's later edits of that run are kept when it is priced again.
-        replaces: The stamp of the run that it would replace. The form is open only while that run is.
+        replaces: A checksum of the visitor's run when the form was opened. The form closes if that run changes.
     """
 
     files: tuple[tuple[str, str], ...]
@@ -38,7 +38,7 @@ class ConfigDraft(Inputs):
     replaces: int | None = None
 
     def edit(self, /, **changes: Any) -> Self:
-        """Return a changed copy, whose files are read again."""
+        """Return a changed copy, without the cached `config`, which `Inputs.edit` would pass on as a field."""
         return self.build(**{field: getattr(self, field) for field in type(self).model_fields} | changes)
 
     @cached_property
@@ -96,7 +96,7 @@ class ConfigDraft(Inputs):
 
     @property
     def _value_questions(self) -> set[str]:
-        """The questions whose answers the sidebar edits as they were typed, which a model's name is not."""
+        """The questions that the sidebar can also answer. A model is left out, since its label is not its id."""
         return self.questions.keys() - set(MODEL_ROLES)
 
     def reopened(self, current: Scenario) -> Self:

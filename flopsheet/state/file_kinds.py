@@ -10,7 +10,7 @@ from costcore.base.errors import InputError, quoted
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.text import decode, is_parquet
 
-FileKind = Literal["trainer", "side file", "model", "scenario", "sweep", "log", "dataset"]
+FileKind = Literal["trainer", "model", "scenario", "sweep", "log", "dataset"]
 
 _TABLE_NAME = re.compile(r".*\.(jsonl|ndjson|csv|tsv)(\.gz|\.zip)?", re.IGNORECASE)
 _RECORDS = re.compile(r"\s*+(\[\s*+\{|\{.*\}[ \t\r]*+\n\s*+\{)")
@@ -63,7 +63,7 @@ def identify(content: bytes, name: str) -> FileKind:
     except SeveralRunsError:
         return "sweep"
     if file:
-        return "side file" if file.is_side_file else "trainer"
+        return "trainer"
     with suppress(InputError):
         # Any text that mentions Python would pass as a script that needs a count.
         if _SCRIPT_SIGN.search(text) or any(sweep.axes or sweep.runs for sweep in read_sweeps(content, name)):

@@ -10,7 +10,14 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.catalog.architecture import Architecture
 from costcore.catalog.models import from_config, match_preset, preset
-from flopsheet.trainers.config_files import REFERENCES, FindFile, NoConfigError, list_formats, read_files
+from flopsheet.trainers.config_files import (
+    REFERENCES,
+    ConfigFile,
+    FindFile,
+    NoConfigError,
+    list_formats,
+    read_files,
+)
 from flopsheet.trainers.entries import SHAPE_PREFIX, DatasetName, Entry, KeyReader, entries, recognize
 from flopsheet.trainers.keys import Keys
 from flopsheet.trainers.settings import MODEL_ROLES, Setting
@@ -70,17 +77,9 @@ def read_trainer_config(
     if `find` finds them. A `workload` overrides the one in the files.
     """
     files, missing = read_files(contents, find)
-    keys: Keys = {}
-    for role in ("accelerate", "deepspeed"):
-        if role in files:  # "auto" leaves a value to the trainer.
-            keys |= {key: value for key, value in files[role].keys.items() if value != "auto"}
-        elif role in missing:
-            keys[f"name of the {role} file"] = PurePath(missing[role]).name
-    side_keys = set(keys)
     main_files = [files[role] for role in ("config", "script") if role in files]
-    for file in main_files:
-        keys |= file.keys
-        side_keys -= file.keys.keys()
+    main_keys = {key: value for file in main_files for key, value in file.keys.items()}
+    keys = _side_file_keys(files, missing) | main_keys
     name, trainer = PurePath((main_files or [*files.values()])[-1].name).name, recognize(keys)
     if trainer is None or (main_files and "is_side_file" in entries()[trainer]):
         paths = display.listing([quoted(path, 200) for path in missing.values()] or ["a config"])
@@ -105,8 +104,19 @@ def read_trainer_config(
             f"This {reader.entry['name']} file describes no run. Give it with a config of {list_formats()}."
         ]
     reader.understood.update(REFERENCES, ["command", "argument"])
-    unread = reader.list_unread(side_keys) if main_files else {}
+    unread = reader.list_unread(keys.keys() - main_keys.keys()) if main_files else {}
     return TrainerConfig(name, trainer, reader.entry, settings, [*dict.fromkeys(notes)], unread)
+
+
+def _side_file_keys(files: Mapping[str, ConfigFile], missing: Mapping[str, str]) -> Keys:
+    """Return the keys of the accelerate and DeepSpeed files. A missing file gives only its name."""
+    keys: Keys = {}
+    for role in ("accelerate", "deepspeed"):
+        if role in files:  # "auto" leaves a value to the trainer.
+            keys |= {key: value for key, value in files[role].keys.items() if value != "auto"}
+        elif role in missing:
+            keys[f"name of the {role} file"] = PurePath(missing[role]).name
+    return keys
 
 
 def _with_models(settings: dict[str, Setting], name: str) -> dict[str, Setting]:

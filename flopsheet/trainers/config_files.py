@@ -56,16 +56,11 @@ class ConfigFile(NamedTuple):
     notes: tuple[str, ...] = ()
 
     @property
-    def is_side_file(self) -> bool:
-        """Whether it is an accelerate or DeepSpeed file."""
-        return not self.is_script and "is_side_file" in entries()[str(self.trainer)]
-
-    @property
     def role(self) -> str:
         """One of "script", "config", "accelerate" and "deepspeed". A run has at most one file in each role."""
         if self.is_script:
             return "script"
-        return str(self.trainer) if self.is_side_file else "config"
+        return str(self.trainer) if "is_side_file" in entries()[str(self.trainer)] else "config"
 
     @property
     def references(self) -> dict[str, str]:

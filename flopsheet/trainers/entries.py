@@ -32,12 +32,9 @@ class DatasetName(NamedTuple):
     @property
     def label(self) -> str:
         """Its name, with each part that is not the default."""
-        parts = [
-            f"{part} {value}"
-            for part, value in self._asdict().items()
-            if value != self._field_defaults.get(part)
-        ]
-        return f"{self.name} ({', '.join(parts[1:])})" if parts[1:] else self.name
+        changed = [part for part, default in self._field_defaults.items() if getattr(self, part) != default]
+        details = ", ".join(f"{part} {getattr(self, part)}" for part in changed)
+        return f"{self.name} ({details})" if details else self.name
 
 
 @cache
@@ -85,9 +82,9 @@ class KeyReader:
 
     def apply_rules(self, workload: str | None) -> None:
         """Apply each rule whose condition holds. A `workload` that the user gave overrides the file's."""
+        chosen = {"workload": _setting("workload", workload, "your choice")} if workload else {}
+        self.fixed |= chosen
         for rule in self.entry["when"]:
-            if workload:
-                self.fixed["workload"] = _setting("workload", workload, "your choice")
             if not self.holds(rule["if"]):
                 continue
             if "refuse" in rule:
@@ -97,10 +94,9 @@ class KeyReader:
             source = ", ".join(key for key in matched if not key.startswith("@")) or DEFAULT
             self.entry = _extend(self.entry, rule)
             self.fixed |= {name: _setting(name, value, source) for name, value in rule.get("set", {}).items()}
+            self.fixed |= chosen
             if "note" in rule:
                 self.notes.append(self.entry["notes"].get(rule["note"], rule["note"]))
-        if workload:
-            self.fixed["workload"] = _setting("workload", workload, "your choice")
 
     def holds(self, condition: Condition) -> bool:
         """Return whether every part of a condition holds."""

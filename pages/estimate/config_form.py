@@ -46,16 +46,18 @@ def open_draft() -> ConfigDraft | None:
 
 def related_draft() -> ConfigDraft | None:
     """Return the open draft, or else the one that the current run was made from, or None."""
-    draft, record = _stored(), session.app_state().run.config
-    if open_draft() or not (draft and record and draft.priced and draft.priced.config == record):
-        return open_draft()
-    return draft.reopened(session.app_state().run)
+    if draft := open_draft():
+        return draft
+    draft, run = _stored(), session.app_state().run
+    if draft and draft.priced and draft.priced.config == run.config:
+        return draft.reopened(run)
+    return None
 
 
 def save(draft: ConfigDraft) -> None:
     """Store the draft and open its form. If its files or answers cannot be read, nothing changes."""
     run = session.app_state().run
-    draft.configured(run)
+    draft.configured(run)  # It raises an InputError for a bad file or answer.
     draft_storage.fields(_DRAFT)["json"] = draft.edit(replaces=stamp_of(run)).model_dump_json()
 
 
@@ -108,13 +110,8 @@ def count_dataset(draft: ConfigDraft, content: bytes, name: str) -> None:
     if not backend.is_demo():  # Strangers may neither read the server's cache nor fill it with tokenizers.
         # A download never uses the server's Hugging Face token.
         tokenizer = lookups.find_tokenizer(run.config.model_name, draft.uses_hub, token=not draft.uses_hub)
-    save(
-        draft.with_found(
-            lookups.measure_dataset(
-                run, read_with_progress(content, name, tokenizer, run.config.get("text_column"))
-            )
-        )
-    )
+    dataset = read_with_progress(content, name, tokenizer, run.config.get("text_column"))
+    save(draft.with_found(lookups.measure_dataset(run, dataset)))
     st.session_state[_DATASET] = (content, name)
 
 
@@ -221,4 +218,4 @@ def _price() -> None:
         raise InputError(f"Fill in {display.listing([_label(field, run) for field in run.needs])} first.")
     session.change(**open_run_changes(draft.to_run(current)))
     st.session_state.pop(_DATASET, None)
-    close(priced=draft.configured(current).to_scenario())
+    close(priced=run.to_scenario())

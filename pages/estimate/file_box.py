@@ -51,7 +51,7 @@ def _open(files: list[tuple[str, bytes]]) -> None:
     by_kind: dict[str, list[tuple[str, bytes]]] = {}
     for name, content in files:
         by_kind.setdefault(identify(content, name), []).append((name, content))
-    configs = [*by_kind.pop("trainer", ()), *by_kind.pop("side file", ())]
+    configs = by_kind.pop("trainer", [])
     has_others = by_kind.keys() - {"model", "dataset"}
     if any(len(same) > 1 for same in by_kind.values()) or (has_others and len(files) > 1):
         raise InputError("Give one file at a time, or a trainer's config with the files that go with it.")
@@ -79,9 +79,8 @@ def _open_dataset(content: bytes, name: str) -> None:
         config_form.count_dataset(draft, content, name)
         return
     run = session.app_state().run
-    session.change(
-        "run", **lookups.measure_for_run(config_form.read_with_progress(content, name), run.kind, run.seq_len)
-    )
+    dataset = config_form.read_with_progress(content, name)
+    session.change("run", **lookups.measure_for_run(dataset, run.kind, run.seq_len))
 
 
 def _open_scenario(content: bytes, name: str) -> None:
