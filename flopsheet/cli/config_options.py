@@ -1,7 +1,6 @@
 """Reads the trainer configs and datasets that a command is given, with the local files that they name."""
 
 import argparse
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
-from flopsheet.cli.options import flag_name
+from flopsheet.cli.options import flag_name, progress_bar
 from flopsheet.files.model_config import MAX_CONFIG_BYTES, read_config
 from flopsheet.files.text import read_file
 from flopsheet.trainers import lookups
@@ -21,8 +20,6 @@ from flopsheet.trainers.settings import MODEL_ROLES, Setting
 
 if TYPE_CHECKING:
     from flopsheet.trainers.dataset import Dataset
-
-_BAR_WIDTH = 30
 
 
 def read_configured_run(
@@ -121,7 +118,7 @@ def _find_tokenizer(model: str, online: bool, named_in: str = ".") -> Path | Non
 def _read_dataset(path: str, tokenizer: Path | None, text_column: str | None = None) -> "Dataset":
     from flopsheet.trainers.dataset import read_dataset
 
-    progress = _draw_progress if sys.stderr.isatty() else None
+    progress = progress_bar("Counting examples")
     try:
         with Path(path).open("rb") as file:
             return read_dataset(file, Path(path).name, tokenizer, progress, text_column)
@@ -129,9 +126,3 @@ def _read_dataset(path: str, tokenizer: Path | None, text_column: str | None = N
         raise InputError(
             f"{path} cannot be read: {error.strerror or 'it must be a file'}.", "dataset"
         ) from None
-
-
-def _draw_progress(done: float) -> None:
-    """Draw a progress bar on the terminal, and erase it at the end."""
-    bar = f"Counting examples [{'#' * round(done * _BAR_WIDTH):{_BAR_WIDTH}}] {done:.0%}"
-    print(f"\r\x1b[K{bar if done < 1 else ''}", end="", file=sys.stderr, flush=True)

@@ -1,11 +1,16 @@
 """The `flopsheet ledger import` command."""
 
 import argparse
-import sys
 
-from flopsheet.cli.options import Answer, Parser, format_columns, given_values, parse_name_value_pairs
+from flopsheet.cli.options import (
+    Answer,
+    Parser,
+    format_columns,
+    given_values,
+    parse_name_value_pairs,
+    progress_bar,
+)
 from flopsheet.files.conventions import Conventions
-from flopsheet.files.delimited import Progress
 from flopsheet.files.limits import MAX_TABLE_BYTES
 from flopsheet.files.questions import replies_to_fields
 from flopsheet.files.text import read_file
@@ -51,13 +56,15 @@ def answer(ledger: Ledger, args: argparse.Namespace) -> Answer:
     """Import the file, or only preview it with `--dry-run`, and return the reconciliation."""
     replies = _read_replies(ledger, args)
     answers = Answers.build(**replies_to_fields(replies, Answers.model_fields))
-    usage = read_usage(read_file(args.file, MAX_TABLE_BYTES), args.file, replies, _show_progress("Reading"))
+    usage = read_usage(read_file(args.file, MAX_TABLE_BYTES), args.file, replies, progress_bar("Reading"))
     batch = build_batch(usage, answers)
     if args.dry_run:
         result = ledger.preview(batch)
         summary = f"Nothing was saved. {result.sentence}"
     else:
-        result = ledger.import_batch(batch, _show_progress("Saving"))
+        progress = progress_bar("Saving")
+        result = ledger.import_batch(batch, progress)
+        progress(1.0)
         summary = result.sentence
 
     reconciliation = result.reconciliation
@@ -97,12 +104,3 @@ def _read_replies(ledger: Ledger, args: argparse.Namespace) -> dict[str, str]:
     if args.source:
         return ledger.replies_for(source=args.source) | replies
     return replies
-
-
-def _show_progress(label: str) -> Progress:
-    def show(fraction: float) -> None:
-        """Overwrite the terminal's current line with the percentage."""
-        if sys.stderr.isatty():
-            print(f"\x1b[K{label} {fraction:.0%}", end="\r", file=sys.stderr, flush=True)
-
-    return show

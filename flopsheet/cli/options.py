@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from flopsheet.cli.outputs import check_outputs
 from flopsheet.files import atomic
 from flopsheet.files.export import escape_control_codes
 
+_BAR_WIDTH = 30
 _METAVARS = {"count": "N", "whole": "N", "usd": "USD", "fraction": "F", "hours": "T", "number": "X"}
 
 
@@ -137,6 +139,18 @@ def format_columns(rows: Sequence[Sequence[str]]) -> list[str]:
 def calculation_lines(args: argparse.Namespace, steps: Iterable[Step]) -> list[str]:
     """Return the lines of the calculation if --working was given, and none otherwise."""
     return ["", *map(str, steps)] if args.working else []
+
+
+def progress_bar(label: str) -> Callable[[float], None]:
+    """Return a function that draws a fraction as a bar on a terminal, and erases the bar at 1."""
+
+    def draw(done: float) -> None:
+        """Redraw the bar."""
+        if sys.stderr.isatty():
+            bar = f"{label} [{'#' * round(done * _BAR_WIDTH):{_BAR_WIDTH}}] {done:.0%}"
+            print(f"\x1b[K{bar if done < 1 else ''}", end="\r", file=sys.stderr, flush=True)
+
+    return draw
 
 
 def write_file(path: str, text: str | bytes) -> None:
