@@ -52,6 +52,11 @@ def show_request(request_id: str) -> None:
             proposal = review.proposal
     with show_review(review, proposal, actions.show_proposal_button, sent):
         actions.show(review, has_proposal=bool(proposal))
+    _, *stated_inputs = sent.estimate.asked_for.paragraphs
+    if stated_inputs:
+        layout.expander(
+            "Inputs, as stated or read from a config", partial(_show_paragraphs, stated_inputs), "inputs"
+        )
     layout.heading("History")
     header, *rows = history_table(events)
     layout.text_table(header, rows)
@@ -61,6 +66,11 @@ def show_request(request_id: str) -> None:
     layout.show_calculation(
         sent.calculation, "The estimate and its prices are from the day on which it was sent."
     )
+
+
+def _show_paragraphs(paragraphs: list[str]) -> None:
+    for paragraph in paragraphs:
+        layout.caption(paragraph)
 
 
 def _show_back_button() -> None:

@@ -200,3 +200,14 @@ def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
     assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
     assert store.get(id_).estimate.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
     assert visitor.click("send.run").widget("send.run.also").value == []
+
+
+def test_a_reviewer_sees_what_was_read_from_the_requests_config(flopsheet, tmp_path):
+    config = tmp_path / "run.yaml"
+    config.write_text("base_model: gpt2\nnum_epochs: 3\nrelora_steps: 10")
+    options = "--gpu h100 --gpus 1 --examples 1000 --tokens-per-example 100 --passes 1"
+    visitor = opening(flopsheet("request submit --json --config", config, options).json["id"])
+    text = visitor.expand("inputs").text
+    assert "Epochs 3 (num_epochs)" in text
+    assert "Changed from the file: Epochs." in text
+    assert "may change the cost: relora_steps" in text
