@@ -27,9 +27,19 @@ def check_outputs(command: str, args: argparse.Namespace) -> None:
         if any(
             _names_same_file(path, name, value) for name, value in vars(args).items() if name not in exempt
         ):
-            raise InputError(
-                f"This command also uses {path}, so it was left as it is. Choose another name.", option
-            )
+            raise _in_use(path, option)
+
+
+def check_not_an_output(input_path: str, args: argparse.Namespace) -> None:
+    """Raise an InputError if an output flag names this input, which the command found through another file."""
+    for option in _OUTPUT_OPTIONS:
+        path = getattr(args, option, None)
+        if path and _names_same_file(path, "input", input_path):
+            raise _in_use(path, option)
+
+
+def _in_use(path: str, option: str) -> InputError:
+    return InputError(f"This command also uses {path}, so it was left as it is. Choose another name.", option)
 
 
 def check_not_a_database(path: str, db: str | None, option: str | None = None) -> None:

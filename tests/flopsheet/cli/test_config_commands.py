@@ -221,3 +221,14 @@ def test_a_saved_run_keeps_its_record_and_the_config_is_never_overwritten(flopsh
     assert ("LoRA rank", "32", "lora_r") in run.config.values
     assert (run.batch_sequences, run.with_gpus(32).batch_sequences) == (64, 256)
     assert run.edit(batch_sequences=128).with_gpus(32).batch_sequences == 128
+
+
+@pytest.mark.parametrize("named", ["ds.json", "data.jsonl", "mine/config.json", "mine/tokenizer.json"])
+def test_a_file_that_a_config_names_is_never_overwritten(flopsheet, named):
+    write_local_model()
+    write("ds.json", '{"zero_optimization": {"stage": 2}}')
+    write_words("data.jsonl", [20] * 10)
+    config = write("run.yaml", "base_model: mine\ndeepspeed: ds.json\ndatasets: [{path: data.jsonl}]")
+    before = Path(named).read_text()
+    flopsheet("estimate --gpu h100 --gpus 1", config, "--save", named).refused("--save", "also uses")
+    assert Path(named).read_text() == before
