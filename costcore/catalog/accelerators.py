@@ -49,6 +49,16 @@ class Accelerator:
     memory_gb_per_s: float | None = None
     sold_only_by: str = ""  # the cloud, if only one offers this GPU
 
+    @property
+    def is_cpu(self) -> bool:
+        """Whether this stands for a machine without a GPU."""
+        return self.kind == "cpu"
+
+    @property
+    def billed_unit(self) -> str:
+        """What a price is for: "GPU-hour" or "machine-hour"."""
+        return "machine-hour" if self.is_cpu else "GPU-hour"
+
     def highest_mfu(self, precision: str) -> float:
         """Return the highest possible MFU.
 
@@ -118,6 +128,10 @@ class Accelerator:
         return [name for name, figure in figures.items() if figure is None]
 
 
+# Only a timed run uses it, so its peak and memory never reach a result. It is not in the catalog, and has no price.
+CPU = Accelerator("cpu", "CPU machine", peak_tflops=1.0, memory_gb=1.0, kind="cpu", gpus_per_node=1)
+
+
 @cache
 def accelerators() -> dict[str, Accelerator]:
     """Return the catalog's accelerators by id."""
@@ -160,10 +174,12 @@ def match_accelerator(name: str) -> Accelerator | None:
 
 def accelerator(name: str) -> Accelerator:
     """Return the accelerator with this name, or raise an InputError that lists the choices."""
+    if _slug(name) == CPU.id:
+        return CPU
     if card := match_accelerator(name):
         return card
     raise InputError(
         f"GPU {quoted(name)} is not in the catalog. Choose one of {', '.join(accelerators())}; "
-        "or describe your own with its peak TFLOP/s, memory and price.",
+        "cpu for a machine without one; or describe your own with its peak TFLOP/s, memory and price.",
         "gpu",
     )

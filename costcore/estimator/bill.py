@@ -3,19 +3,24 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 from costcore.estimator import overheads, uncertainty
 from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.step import TrainingStep, model_step
 from costcore.estimator.throughput import Throughput, throughput_of
-from costcore.formulas import Numbers
+from costcore.formulas import Array, Numbers
+
+Hours = TypeVar("Hours", float, Array)
 
 
 @dataclass(frozen=True, eq=False)
 class Bill:
-    """A run's GPU-hours, and everything that they were derived from. Any number may be an array."""
+    """A run's GPU-hours, and everything that they were derived from. Any number may be an array.
+
+    A CPU machine counts as one GPU here. `Spend` tells them apart.
+    """
 
     resolved: ResolvedRun
     step: TrainingStep | None  # None if the run's FLOPs are unknown
@@ -31,6 +36,10 @@ class Bill:
     def likely_gpu_hours(self) -> Numbers:
         """The textbook GPU-hours times every overhead."""
         return math.prod(self.factors.values(), start=self.throughput.textbook_gpu_hours)
+
+    def gpu_hours_in(self, billed_hours: Hours) -> Hours:
+        """Return how many of the hours that this bill counts are GPU-hours: all, or none on a CPU machine."""
+        return billed_hours * 0.0 if self.resolved.card.is_cpu else billed_hours
 
     @cached_property
     def range_factors(self) -> tuple[Numbers, Numbers]:

@@ -18,6 +18,7 @@ _AWAITED = {
     "samples_per_second": "the samples per second that you measured",
     "seconds_per_step": "the seconds per step that you measured",
     "gpu_hours": "the run's GPU-hours",
+    "run_time": "the time that one run took",
 }
 
 
@@ -125,7 +126,7 @@ def _speed(bill: Bill) -> Found:
         yield (
             Caution.COUNTED_TWICE,
             f"Your own figure for {display.listing(lines)} is not added: "
-            f"it is already inside your {'GPU-hours' if run.gpu_hours else 'measured speed'}.",
+            f"it is already inside your {'hours' if run.hours_are_known else 'measured speed'}.",
         )
 
 

@@ -163,9 +163,15 @@ class Conditions(Inputs):
     ] = None
 
     # On what
-    gpu: Annotated[str, Text("GPU type", "A catalog id, or a name for your own GPU.", 60, required=True)] = (
-        "h100-sxm"
-    )
+    gpu: Annotated[
+        str,
+        Text(
+            "GPU type",
+            "A catalog id, cpu for a machine without a GPU, or a name for your own GPU.",
+            60,
+            required=True,
+        ),
+    ] = "h100-sxm"
     peak_tflops: Annotated[float | None, PEAK_TFLOPS] = None
     memory_gb: Annotated[
         float | None, Quantity("Memory in GB", "Your own GPU's memory, as advertised.", "number", 0.1, 1e5)

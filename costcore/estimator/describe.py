@@ -83,6 +83,8 @@ def speed_origin(resolved: ResolvedRun) -> Origin:
     """Return where the run's speed came from."""
     run, then, gpus = resolved.run, resolved.run.measured_with, int(np.max(resolved.pinned_gpus))
     count = display.plural(gpus, "GPU")
+    if resolved.card.is_cpu:
+        return Origin(Source.MEASURED, "on this machine")
     if then:
         words = f"on {gpus:,} × {then.card.name}" + (f", with {then.model_name}" if then.model_name else "")
         if run.stated_speed in RATES:

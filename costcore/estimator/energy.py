@@ -35,7 +35,7 @@ def energy_of(run: Scenario, gpu_hours: float) -> Energy | None:
     working = (
         Key.DEVICE_ENERGY.step(
             f"{n(device)} kWh",
-            "GPU-hours × watts",
+            f"{run.card.billed_unit}s × watts",
             f"{n(gpu_hours)} h × {n(watts)} W",
             "your watts" if run.watts else "assumed: the GPU's rated power, without the host",
         ),

@@ -1,5 +1,6 @@
 """A run's inputs, each declared once. `Scenario` adds the rules between them."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from costcore.estimator.conditions import Conditions
 from costcore.estimator.quantities import (
     CHECKPOINT_EVERY,
     CHECKPOINT_TAKES,
+    EXPONENT,
     GPUS,
     INTERRUPT_EVERY,
     MAX_GPUS,
@@ -122,6 +124,30 @@ class RunFields(Conditions, Document):
             1e11,
         ),
     ] = None
+    run_time: Annotated[
+        float | None,
+        Quantity(
+            "Run time",
+            "One run's measured wall time, such as 12min, for any kind of model.",
+            "hours",
+            1 / 36_000,
+            87_600,
+        ),
+    ] = None
+    pilot_share: Annotated[
+        float | None,
+        SmallShare(
+            "Share of the data timed",
+            "If the run time is a pilot's, its share of the full job's data.",
+            "fraction",
+            1e-4,
+            1,
+        ),
+    ] = None
+    exponent: Annotated[
+        float | None,
+        replace(EXPONENT, help="The full job takes the pilot's time × (1 / its share)^k. The default is 1."),
+    ] = None
     measured_on: Annotated[
         int | None,
         Quantity("Measured on", "The GPU count that your speed was measured on.", "whole", 1, MAX_GPUS),
@@ -132,7 +158,9 @@ class RunFields(Conditions, Document):
     measured_with: Conditions | None = None
     speed_awaits_model: bool = False  # it was typed over an example, so it belongs to the next model
     # A speed that the user has chosen to give, and has not given yet.
-    awaits: Literal["tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours"] | None = None
+    awaits: (
+        Literal["tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours", "run_time"] | None
+    ) = None
     speedups: Annotated[
         tuple[tuple[int, float], ...] | None,
         SpeedupTable("Speedup table", "Your measured speedups over one GPU, like 8:7.5,32:28."),

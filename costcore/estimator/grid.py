@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Spend(Generic[T]):
-    """GPU-hours, wall time and dollars."""
+    """GPU-hours, wall time and dollars. A CPU machine has no GPU-hours, and is billed for the wall time."""
 
     gpu_hours: T
     wall_hours: T
@@ -89,8 +89,8 @@ class GridEstimate:
         )
 
     def _spend(self, figure: Callable[[Bill], Numbers]) -> Spend[Array]:
-        gpu_hours, (gpus, price) = self.gather(figure), self._gpus_and_price
-        return Spend(gpu_hours, gpu_hours / gpus, gpu_hours * price)
+        hours, (gpus, price) = self.gather(figure), self._gpus_and_price
+        return Spend(self.blocks[0][1].gpu_hours_in(hours), hours / gpus, hours * price)
 
     @cached_property
     def textbook(self) -> Spend[Array]:

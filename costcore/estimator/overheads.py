@@ -44,11 +44,11 @@ def factors(resolved: ResolvedRun, throughput: Throughput) -> dict[str, Numbers]
 
 
 def is_in_speed(resolved: ResolvedRun, line: str) -> bool:
-    """Return whether the user's speed already includes an overhead. Known GPU-hours lack only what spot adds."""
+    """Return whether the user's speed already includes an overhead. Known hours lack only what spot adds."""
     run = resolved.run
     if line == "attention":
         return run.speed_is_measured
-    return bool(run.gpu_hours) and (line != "restarts" or run.terms != "spot")
+    return run.hours_are_known and (line != "restarts" or run.terms != "spot")
 
 
 def own_overhead(resolved: ResolvedRun, line: str) -> float | None:

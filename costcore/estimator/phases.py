@@ -19,7 +19,7 @@ class PhaseHours:
 
 def phases_of(bill: Bill) -> tuple[PhaseHours, ...]:
     """Return the GPU-hours of each phase. Generation takes its modeled share, and the rest is split by FLOPs."""
-    resolved, step, gpu_hours = bill.resolved, bill.step, float(bill.likely_gpu_hours)
+    resolved, step, gpu_hours = bill.resolved, bill.step, bill.gpu_hours_in(float(bill.likely_gpu_hours))
     phases = list(resolved.run.kind.phases)
     if len(phases) == 1 or not (step and resolved.shape):
         return (PhaseHours(phases[0].value if len(phases) == 1 else UNSPLIT, gpu_hours),)

@@ -21,8 +21,13 @@ PEAK_TFLOPS = Quantity(
 )
 GPUS = Quantity("GPU count", "How many GPUs train together.", "whole", 1, MAX_GPUS)
 PRICE = Quantity(
-    "Price", "Dollars per GPU-hour. The default is the catalog's typical price.", "usd", 1e-4, 1e3
+    "Price",
+    "Dollars per GPU-hour, or per machine-hour on a CPU. The default is the catalog's typical price.",
+    "usd",
+    1e-4,
+    1e3,
 )
+EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
 DEADLINE = Quantity("Deadline", "The longest that the run may take, such as 14d.", "hours", 1 / 60, 876_000)
 BUDGET = Quantity("Monthly budget", "Dollars that may be spent in a month.", "usd", 0.01, 1e12)
 INTERRUPT_EVERY = Quantity(

@@ -65,7 +65,9 @@ class ResolvedRun:
 
     @cached_property
     def shape(self) -> Shape | None:
-        """The model's sizes, or None if they are unknown."""
+        """The model's sizes, or None if they are unknown. Nothing is modeled on a CPU machine."""
+        if self.card.is_cpu:
+            return None
         run, params, factor = self.run, self.stated("params"), self.varied.get("size_factor")
         active = params * run.active_share if run.active_share else self.stated("active_params")
         if factor is not None and run.active_params:
@@ -122,7 +124,7 @@ class ResolvedRun:
     def textbook_flops_per_item(self) -> Numbers | None:
         """The FLOPs of the products with the weights, for one token or sample. None if they are unknown."""
         if self.run.flops_per_sample or self.shape is None:
-            return self.run.flops_per_sample
+            return None if self.card.is_cpu else self.run.flops_per_sample
         own = self.pass_flops()[0] * self.shape.active
         return own + 2.0 * self.teacher.active if self.teacher else own
 
@@ -208,6 +210,8 @@ class ResolvedRun:
         gpus: Numbers | None = self.stated("gpus")
         if gpus is not None:
             return gpus
+        if run.run_time:
+            return float(run.measured_on or run.gpu_multiple)
         needed: Numbers
         smallest, needed = float(np.lcm(self.card.node_size, run.gpu_multiple)), 1.0
         if run.sized_for_hours and self.flops is not None:
@@ -254,8 +258,10 @@ class ResolvedRun:
     def required_price(self) -> Numbers:
         """Return the price per GPU-hour, or raise an InputError if there is none."""
         if self.price is None:
+            card = self.card
             raise InputError(
-                f"The catalog has no price for the {self.card.name}. Give its price per GPU-hour.", "price"
+                f"The catalog has no price for the {card.name}. Give its price per {card.billed_unit}.",
+                "price",
             )
         return self.price
 

@@ -22,7 +22,7 @@ from costcore.estimator.phases import PhaseHours, phases_of
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.step import TrainingStep, model_step
-from costcore.estimator.steps import Key, in_reading_order
+from costcore.estimator.steps import WITHOUT_GPU, Key, in_reading_order
 from costcore.formulas import Numbers
 
 _ADAPTERS = {"full": [], "lora": ["LoRA"], "qlora": ["QLoRA"]}
@@ -66,13 +66,18 @@ class Estimate:
 
     @property
     def gpus(self) -> int:
-        """The GPU count."""
+        """The GPU count, or 1 for a CPU machine."""
         return int(self.resolved.gpus)
 
     @property
     def usd_per_gpu_hour(self) -> float:
-        """The price."""
+        """The price of a GPU-hour, or of a CPU machine's hour."""
         return float(self.resolved.required_price())
+
+    @property
+    def billed_hours(self) -> float:
+        """The likely hours that the price applies to: GPU-hours, or a CPU machine's hours."""
+        return float(self.bill.likely_gpu_hours)
 
     @property
     def flops(self) -> float | None:
@@ -114,10 +119,12 @@ class Estimate:
     @cached_property
     def lines(self) -> tuple[Line, ...]:
         """What each overhead adds."""
-        lines, hours = [], self.textbook.gpu_hours
+        lines, hours = [], float(self.bill.throughput.textbook_gpu_hours)
         for name, factor in self.bill.factors.items():
             added = hours * (float(factor) - 1.0)
-            lines.append(Line(name, float(factor), added, added * self.usd_per_gpu_hour))
+            lines.append(
+                Line(name, float(factor), self.bill.gpu_hours_in(added), added * self.usd_per_gpu_hour)
+            )
             hours += added
         return tuple(lines)
 
@@ -129,7 +136,7 @@ class Estimate:
     @cached_property
     def energy(self) -> Energy | None:
         """The energy and emissions, or None if the GPU's power is unknown."""
-        return energy_of(self.run, self.likely.gpu_hours)
+        return energy_of(self.run, self.billed_hours)
 
     def line(self, name: str) -> Line:
         """Return one overhead: attention, communication, restarts or downtime."""
@@ -165,6 +172,7 @@ class Estimate:
             Key.LAYOUT,
             Key.PRICE,
             Key.INTERRUPTIONS,
+            Key.RUN_TIME,
             Key.STEP_TIME,
             Key.SPEED,
             Key.CARRIED_SPEED,
@@ -199,9 +207,8 @@ class Estimate:
     def working(self) -> list[Step]:
         """All steps of the calculation, in reading order."""
         energy = self.energy.working if self.energy else ()
-        return in_reading_order(
-            [*input_steps(self.bill), *speed_steps(self.bill), *cost_steps(self.bill), *energy]
-        )
+        steps = [*input_steps(self.bill), *speed_steps(self.bill), *cost_steps(self.bill), *energy]
+        return in_reading_order(steps, WITHOUT_GPU if self.resolved.card.is_cpu else Key)
 
     def steps(self, *keys: Key) -> list[Step]:
         """Return the calculation steps with these keys."""
@@ -234,7 +241,8 @@ class Estimate:
     @property
     def hardware(self) -> str:
         """The GPU count and type, such as "8 × H100 SXM"."""
-        return f"{self.gpus:,} × {self.resolved.card.name}"
+        card = self.resolved.card
+        return f"one {card.name}" if card.is_cpu else f"{self.gpus:,} × {card.name}"
 
     @property
     def cost_range(self) -> str:
@@ -272,7 +280,7 @@ class Estimate:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the estimate as JSON-ready values. What the inputs do not determine is None."""
-        resolved = self.resolved
+        resolved, is_cpu = self.resolved, self.resolved.card.is_cpu
         return {
             "flops": self.flops,
             **{name: asdict(getattr(self, name)) for name in ("textbook", "likely", "low", "high")},
@@ -281,9 +289,11 @@ class Estimate:
             "tokens": self.run.total_tokens,
             "phases": [asdict(phase) for phase in self.phases],
             "gpu": self.run.gpu,
-            "gpus": self.gpus,
+            "gpus": 0 if is_cpu else self.gpus,
+            "machine_hours": self.billed_hours if is_cpu else None,
             "capacity": self.run.terms,
-            "usd_per_gpu_hour": self.usd_per_gpu_hour,
+            "usd_per_gpu_hour": None if is_cpu else self.usd_per_gpu_hour,
+            "usd_per_machine_hour": self.usd_per_gpu_hour if is_cpu else None,
             "mfu": self.mfu,
             "correction": self.correction,
             "fits": self.fits,
@@ -309,7 +319,9 @@ def estimate(run: Scenario) -> Estimate:
     gpus, price = float(bill.resolved.gpus), float(bill.resolved.required_price())
     likely = bill.likely_gpu_hours
     hours = (bill.throughput.textbook_gpu_hours, likely, *(likely * end for end in bill.range_factors))
-    return Estimate(bill, run, *(Spend(each, each / gpus, each * price) for each in map(float, hours)))
+    return Estimate(
+        bill, run, *(Spend(bill.gpu_hours_in(each), each / gpus, each * price) for each in map(float, hours))
+    )
 
 
 def _number(value: Numbers | None) -> float | None:

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import TYPED, Origin, Source
+from costcore.catalog.accelerators import CPU
 from costcore.catalog.offers import Terms
 from costcore.estimator import format_1, format_2
 from costcore.estimator.conditions import MODEL_FIELDS, Conditions
@@ -17,13 +18,27 @@ from costcore.estimator.degrees import check_degrees
 from costcore.estimator.fields import RunFields
 from costcore.estimator.records import Quote
 from costcore.estimator.workloads import OWN_INPUTS, WORKLOADS
+from costcore.formulas import growth
 
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
 
 
 RATES = ("tokens_per_second", "samples_per_second", "seconds_per_step")
 AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
-SPEEDS = ("mfu", "sustained_tflops", *RATES, "gpu_hours")
+# Each of these describes a whole run, with all of its overheads.
+DURATIONS = ("gpu_hours", "run_time")
+SPEEDS = ("mfu", "sustained_tflops", *RATES, *DURATIONS)
+# What does not carry over between a GPU and a CPU machine.
+_PER_DEVICE = (
+    "gpus",
+    "measured_on",
+    "speedups",
+    "precision",
+    "price",
+    "on_demand_quote",
+    "spot_quote",
+    "watts",
+)
 
 
 class Scenario(RunFields):
@@ -39,7 +54,7 @@ class Scenario(RunFields):
             ("examples", "passes"),
             ("samples", "flops_per_sample"),
         ],
-        [(speed,) for speed in SPEEDS],
+        [*((speed,) for speed in SPEEDS[:-1]), ("run_time", "pilot_share", "exponent")],
         [("measured_on",), ("speedups",)],
     )
 
@@ -63,6 +78,7 @@ class Scenario(RunFields):
         if self.batch_is_assumed and not self.steps:
             self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
         self.check_rivals()
+        self._check_cpu()
         self._check_workload()
         self._check_complete()
         self._check_hardware()
@@ -116,6 +132,21 @@ class Scenario(RunFields):
         if own:
             self.__dict__["price"] = own.usd_per_gpu_hour
 
+    def _check_cpu(self) -> None:
+        if self.gpu.lower() != CPU.id or self.peak_tflops:
+            return
+        if not self.run_time or self.awaits not in (None, "run_time"):
+            raise InputError(
+                "A machine without a GPU has no modeled speed. Give the time of one run.", "run_time"
+            )
+        if self.measured_with:
+            raise InputError(
+                "A time on a CPU machine cannot be rescaled. Time the run that you plan.", "measured_with"
+            )
+        for field in ("gpus", "measured_on", "speedups"):
+            if getattr(self, field) not in (None, 1):
+                raise InputError(f"{self.label(field)} does not apply: a CPU run takes one machine.", field)
+
     def _check_workload(self) -> None:
         kind = self.kind
         for field in OWN_INPUTS:
@@ -143,9 +174,11 @@ class Scenario(RunFields):
         self._needs("seconds_per_step", *AMOUNTS)
         if not self.awaits:
             self._needs("measured_on", *SPEEDS)
-        if self.gpu_hours is None and self.total_tokens is None and self.samples is None:
+        if not self.hours_are_known and self.total_tokens is None and self.samples is None:
             others = "steps, examples" if self.kind.generates else "examples, samples"
-            raise InputError(f"Tokens are required, such as 1.4T; or give {others}, or GPU-hours.", "tokens")
+            raise InputError(
+                f"Tokens are required, such as 1.4T; or give {others}, GPU-hours or a run time.", "tokens"
+            )
         has_flops = self.params or self.model or self.flops_per_sample
         if not (has_flops or self.speed_is_measured or (self.awaits and not self.stated_speed)):
             raise InputError(
@@ -186,6 +219,10 @@ class Scenario(RunFields):
             implied[f"{self.terms}_quote"] = None
         elif self.recorded_quote(self.terms):
             implied["price"] = None  # It comes back from whichever quote holds after the change.
+        if (str(changes.get("gpu", self.gpu)).lower() == CPU.id) != (self.gpu == CPU.id):
+            implied |= dict.fromkeys(_PER_DEVICE)
+        if changes.get("run_time", True) is None:
+            implied |= {"pilot_share": None, "exponent": None}
         if "measured_with" in changes:
             implied["speed_awaits_model"] = False
         if stated.intersection(SPEEDS):
@@ -251,7 +288,17 @@ class Scenario(RunFields):
     @property
     def speed_is_measured(self) -> bool:
         """Whether GPU time follows without counting FLOPs."""
-        return self.stated_speed in (*RATES, "gpu_hours")
+        return self.stated_speed in (*RATES, *DURATIONS)
+
+    @property
+    def hours_are_known(self) -> bool:
+        """Whether the user gave the whole run's GPU-hours or wall time."""
+        return self.stated_speed in DURATIONS
+
+    @property
+    def pilot_factor(self) -> float:
+        """The full job's time over that of the timed pilot."""
+        return float(growth.scaled_cost(1.0, 1.0 / (self.pilot_share or 1.0), self.exponent or 1.0))
 
     @property
     def conditions(self) -> Conditions:

@@ -1,6 +1,6 @@
 """The steps that an estimate's calculation can contain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from costcore.base import display
@@ -38,6 +38,8 @@ class Key(Enum):
     TYPICAL_STEP = "Step in a typical run"
     SERIAL_GENERATION = "Waiting for the longest response"
     SHARED_GENERATION = "Other generation"
+    RUN_TIME = "Run time"
+    FULL_TIME = "Time of the full job"
     STEP_TIME = "Step time"
     SPEED = "Speed"
     CARRIED_SPEED = "Speed on this run"
@@ -74,10 +76,24 @@ class Key(Enum):
         return Step.of(self.value, result, source, formula=formula, values=values, key=self.id)
 
 
-def in_reading_order(steps: Iterable[Step]) -> list[Step]:
-    """Return the steps in the order of `Key`."""
-    order = [key.id for key in Key]
-    return sorted(steps, key=lambda step: order.index(step.key))
+# The steps that mean something on a CPU machine.
+WITHOUT_GPU = (
+    *(
+        Key.PRICE,
+        Key.INTERRUPTIONS,
+        Key.RUN_TIME,
+        Key.FULL_TIME,
+        Key.RESTARTS,
+        Key.LIKELY_WALL,
+        Key.LIKELY_COST,
+    ),
+    *(Key.RANGE, Key.DEVICE_ENERGY, Key.FACILITY_ENERGY, Key.EMISSIONS),
+)
+
+
+def in_reading_order(steps: Sequence[Step], keys: Iterable[Key]) -> list[Step]:
+    """Return the steps that have these keys, in the order of the keys."""
+    return [step for key in keys for step in steps if step.key == key.id]
 
 
 def n(value: Numbers) -> str:

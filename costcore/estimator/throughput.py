@@ -113,13 +113,15 @@ def as_stated(resolved: ResolvedRun) -> Throughput:
     """Return the user's speed, taken to hold for this run. Raise an InputError if it beats the GPU's peak."""
     field = str(resolved.run.stated_speed)
     value = resolved.stated(field)
+    if field == "run_time":
+        value = value * resolved.run.pilot_factor * resolved.pinned_gpus
     if field == "mfu":
         speed = _at_mfu(resolved, value)
     elif field == "sustained_tflops":
         speed = _at_mfu(resolved, value * 1e12 / resolved.peak_flops_per_s)
     elif field == "seconds_per_step":
         speed = _at_rate(resolved, resolved.data.batch / (value * resolved.pinned_gpus))
-    elif field != "gpu_hours":
+    elif not resolved.run.hours_are_known:
         speed = _at_rate(resolved, value)
     elif resolved.items is None:
         speed = Throughput(value, None)
@@ -133,6 +135,7 @@ def as_stated(resolved: ResolvedRun) -> Throughput:
         return speed
     cause = {
         "gpu_hours": "Are those wall hours? Multiply them by the GPU count.",
+        "run_time": "Check the GPU count, and the share of the data that was timed.",
         "seconds_per_step": "Check the size of a step, and the GPU count.",
     }.get(field, "Is it the whole cluster's rate? Give one GPU's.")
     raise InputError(

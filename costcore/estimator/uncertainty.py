@@ -22,6 +22,7 @@ CHANGE_DOUBT = 0.15  # for any change to a measurement's conditions
 RESCALING_DOUBT = 0.2  # for each factor of e by which that changes the time
 DOUBLING_DOUBT = 0.03  # for each doubling of the measured GPU count
 SCALING_DOUBT = 0.5  # for each factor of e by which that changes the GPU time
+EXPONENT_DOUBT = 0.15  # for each factor of e between a timed pilot and the full job
 LENGTH_DOUBT = 0.35  # for a mean length that was estimated from characters
 
 
@@ -30,7 +31,10 @@ def range_factors(
 ) -> tuple[Numbers, Numbers]:
     """Return the ends of the 80% range, as multiples of the likely GPU-hours."""
     low, high = _speed_range(resolved, step, throughput, overheads)
-    return widened(low, high, LENGTH_DOUBT) if resolved.run.length_is_estimated else (low, high)
+    run = resolved.run
+    if run.pilot_share:
+        low, high = widened(low, high, EXPONENT_DOUBT * math.log(run.pilot_share))
+    return widened(low, high, LENGTH_DOUBT) if run.length_is_estimated else (low, high)
 
 
 def _speed_range(
@@ -51,7 +55,7 @@ def _speed_range(
     if not run.speedups:
         doubt = np.hypot(doubt, DOUBLING_DOUBT * np.log2(resolved.gpus / resolved.pinned_gpus))
         doubt = np.hypot(doubt, SCALING_DOUBT * np.log(throughput.scaling))
-    below, above = widened(*((1.0, 1.0) if run.gpu_hours else MEASURED_RANGE), doubt)
+    below, above = widened(*((1.0, 1.0) if run.hours_are_known else MEASURED_RANGE), doubt)
     return np.maximum(low, below), np.minimum(high, above)
 
 

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from costcore.base.errors import InputError
 from costcore.estimator import GridEstimate, estimate_grid
 from costcore.estimator.degrees import cluster_sizes
 from costcore.estimator.layouts import TIGHT_MEMORY
@@ -33,6 +34,10 @@ class Counts:
     @classmethod
     def of(cls, run: Scenario, max_gpus: int = MAX_GPUS_SEARCHED, also: ArrayLike = ()) -> Self:
         """Price the run on every usual cluster size up to a limit, and on the counts in `also`."""
+        if run.card.is_cpu:
+            raise InputError(
+                "A CPU machine has no GPUs to add or compare. Time the run on a GPU for that.", "gpu"
+            )
         sizes = cluster_sizes(run.card.node_size, run.gpu_multiple)
         gpus = np.union1d(sizes[sizes <= max(max_gpus, sizes[0])], np.array(also, dtype=float))
         gpus = gpus[gpus % run.gpu_multiple == 0]

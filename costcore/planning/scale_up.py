@@ -11,9 +11,9 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.example_data import ExampleFlag
 from costcore.base.inputs import Choice, Quantity
+from costcore.estimator.quantities import EXPONENT
 from costcore.formulas import growth
 
-EXPONENT = Quantity("Exponent k", "How cost grows with scale. 1 is a straight line.", "number", 0.2, 3)
 PILOT_COST = Quantity("Pilot cost", "The pilot's total cost, including tuning and reruns.", "usd", 0.01, 1e9)
 MODEL_BUDGET = Quantity("Budget", "Dollars to spend on training this one model.", "usd", 0.01, 1e12)
 MAX_PILOTS = 50

@@ -131,14 +131,19 @@ def _summary_lines(result: Estimate) -> list[str]:
         cost = display.usd(spend.cost_usd)
         if spend.cost_usd >= 100:
             cost = display.usd_exact(round(spend.cost_usd))
-        rows.append((name, cost, display.gpu_hours(spend.gpu_hours), display.duration(spend.wall_hours)))
+        hours = display.gpu_hours(spend.gpu_hours)
+        if result.resolved.card.is_cpu:
+            hours = f"{display.count(spend.wall_hours)} machine-hours"
+        rows.append((name, cost, hours, display.duration(spend.wall_hours)))
     facts = [
         result.flops and display.flops(result.flops),
         result.mfu and f"MFU {result.mfu_text}",
         result.energy
         and f"{display.energy(result.energy.facility_kwh)}, {display.carbon(result.energy.co2e_kg)}",
     ]
-    lines = [*format_columns(rows), "; ".join(str(fact) for fact in facts if fact) + "."]
+    lines = format_columns(rows)
+    if any(facts):
+        lines.append("; ".join(str(fact) for fact in facts if fact) + ".")
     if len(result.phases) > 1:
         lines.append(describe_phases(result))
     if result.expected_memory:

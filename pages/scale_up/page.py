@@ -4,7 +4,8 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base.display import rounded
-from costcore.planning.scale_up import EXPONENT, PRESETS, Forecast
+from costcore.estimator.quantities import EXPONENT
+from costcore.planning.scale_up import PRESETS, Forecast
 from flopsheet.advice.scale_up import forecast_steps
 from flopsheet.state import examples
 from pages.scale_up import live

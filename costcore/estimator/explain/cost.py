@@ -10,9 +10,10 @@ from costcore.estimator.overheads import own_overhead
 from costcore.estimator.phases import phases_of
 from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.steps import Key, n
+from costcore.estimator.uncertainty import EXPONENT_DOUBT
 from costcore.formulas import Numbers, interruptions
 
-_IN_HOURS = "already included in your GPU-hours"
+_IN_HOURS = "already included in the hours that you gave"
 
 
 def cost_steps(bill: Bill) -> Iterator[Step]:
@@ -54,16 +55,23 @@ def cost_steps(bill: Bill) -> Iterator[Step]:
 def _spend(resolved: ResolvedRun, gpu_hours: Numbers, wall: Key, cost: Key) -> Iterator[Step]:
     hours, price = gpu_hours / resolved.gpus, resolved.required_price()
     days = f", or {n(hours / 24)} days" if hours >= 48 else ""
-    yield wall.step(f"{n(hours)} hours{days}", "GPU-hours / GPUs", f"{n(gpu_hours)} / {n(resolved.gpus)}")
+    formula, values = "GPU-hours / GPUs", f"{n(gpu_hours)} / {n(resolved.gpus)}"
+    if resolved.card.is_cpu:
+        formula, values = "the full job's time × restarts", ""
+    yield wall.step(f"{n(hours)} hours{days}", formula, values)
     yield cost.step(
-        display.usd_exact(float(gpu_hours * price)), "GPU-hours × price", f"{n(gpu_hours)} × ${n(price)}"
+        display.usd_exact(float(gpu_hours * price)),
+        f"{resolved.card.billed_unit}s × price",
+        f"{n(gpu_hours)} × ${n(price)}",
     )
 
 
 def _range_basis(bill: Bill) -> Origin | str:
     run = bill.resolved.run
-    if run.gpu_hours:
-        return "your GPU-hours are taken as known, so only a change of hardware adds uncertainty"
+    if run.pilot_share:
+        return assumed(f"the exponent is uncertain by about {EXPONENT_DOUBT:g} either way")
+    if run.hours_are_known:
+        return "your hours are taken as known, so only a change of hardware adds uncertainty"
     if run.speed_is_measured:
         return assumed(
             "around a measured speed, from no downtime to as much as PaLM had; wider if the run has changed"
@@ -125,7 +133,7 @@ def _restarts(bill: Bill) -> Explanation:
 
 
 def _downtime(bill: Bill) -> Explanation:
-    if bill.resolved.run.gpu_hours:
+    if bill.resolved.run.hours_are_known:
         return "", "", _IN_HOURS
     return "", "", assumed("evaluation, start-up, stalls and repeated steps")
 

@@ -110,7 +110,9 @@ def _hardware(resolved: ResolvedRun) -> Iterator[Step]:
     rule = assumed(
         f"one node, doubled until the model's state takes at most {resolved.state_share:.0%} of the memory"
     )
-    if run.sized_for_hours:
+    if run.run_time:
+        rule = assumed("the count that the run was timed on, or else one")
+    elif run.sized_for_hours:
         rule = assumed(
             f"a power of two that fits, and takes about {display.duration(run.sized_for_hours)} or less"
         )
@@ -118,7 +120,9 @@ def _hardware(resolved: ResolvedRun) -> Iterator[Step]:
         display.plural(float(resolved.gpus), "GPU"), source=run.origin_of("gpus") if run.gpus else rule
     )
     if resolved.price_origin:
-        yield Key.PRICE.step(f"${n(resolved.required_price())} per GPU-hour", source=resolved.price_origin)
+        yield Key.PRICE.step(
+            f"${n(resolved.required_price())} per {card.billed_unit}", source=resolved.price_origin
+        )
     if resolved.interrupt_origin:
         every = display.duration(float(resolved.interrupt_every or 0))
         yield Key.INTERRUPTIONS.step(f"one every {every}", source=resolved.interrupt_origin)

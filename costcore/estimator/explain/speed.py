@@ -35,7 +35,11 @@ def speed_steps(bill: Bill) -> Iterator[Step]:
         Key.ONE_GPU_TIME if run.speedups else Key.TEXTBOOK_TIME,
         f"{n(speed.pinned_gpu_hours)} GPU-hours",
     )
-    if run.gpu_hours and speed.rescaling == 1:
+    if run.run_time:
+        yield from _timed(resolved, run.run_time)
+        values = f"{n(run.run_time * run.pilot_factor)} h × {n(resolved.pinned_gpus)} × {n(speed.rescaling)}"
+        yield key.step(hours, "time × GPUs × modeled change", values)
+    elif run.gpu_hours and speed.rescaling == 1:
         yield key.step(hours, source=describe.speed_origin(resolved))
     elif run.gpu_hours:
         yield key.step(hours, "your GPU-hours × modeled change", f"{n(run.gpu_hours)} × {n(speed.rescaling)}")
@@ -52,6 +56,18 @@ def speed_steps(bill: Bill) -> Iterator[Step]:
             "time on one GPU × GPUs / speedup",
             f"{n(speed.pinned_gpu_hours)} × {n(resolved.gpus)} / {n(resolved.gpus / speed.speedup_loss)}",
             "your speedup table",
+        )
+
+
+def _timed(resolved: ResolvedRun, hours: float) -> Iterator[Step]:
+    run = resolved.run
+    yield Key.RUN_TIME.step(display.duration(hours), source=describe.speed_origin(resolved))
+    if run.pilot_share:
+        yield Key.FULL_TIME.step(
+            f"{n(hours * run.pilot_factor)} hours",
+            "pilot's time × (1 / share of the data)^k",
+            f"{n(hours)} × (1 / {n(run.pilot_share)})^{n(run.exponent or 1)}",
+            "your exponent" if run.exponent else assumed("time is proportional to the data"),
         )
 
 
@@ -166,9 +182,9 @@ def _stated(bill: Bill) -> Iterator[Step]:
         yield Key.STEP_TIME.step(f"{n(run.seconds_per_step)} s", source=origin)
         values = f"{n(then.data.batch)} / ({n(run.seconds_per_step)} × {n(resolved.pinned_gpus)})"
         yield Key.SPEED.step(f"{n(stated.rate or 0)} {unit}", "batch / (step time × GPUs)", values)
-    elif not run.gpu_hours:
+    elif not run.hours_are_known:
         yield Key.SPEED.step(f"{n(stated.rate or 0)} {unit}", source=origin)
-    if then is not resolved and not run.gpu_hours:
+    if then is not resolved and not run.hours_are_known:
         pinned = float(resolved.pinned_gpus)
         on_count = "" if pinned == resolved.gpus else f", if it ran on {display.plural(pinned, 'GPU')}"
         yield Key.CARRIED_SPEED.step(
@@ -179,7 +195,7 @@ def _stated(bill: Bill) -> Iterator[Step]:
         )
     if speed.mfu is not None:
         values = f"{n(speed.rate or 0)} × {n(resolved.required_flops_per_item())} / {peak}"
-        source = "over the whole run" if run.gpu_hours else ""
+        source = "over the whole run" if run.hours_are_known else ""
         yield Key.MFU.step(mfu, f"{item}s per second × FLOPs per {item} / peak", values, source)
 
 
