@@ -1,14 +1,55 @@
 """A real model, reduced to the counts that cost and memory depend on."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Quantity, Text
+from costcore.formulas import Numbers
+from costcore.formulas.samples import ForwardPass, Stage, forward_pass, positions_along
 
 MAX_PARAMS = 1e14
+_MAX_COUNT = 1e18
+
+
+class SampleWork(Inputs):
+    """What an image or audio model computes for one sample."""
+
+    task: Literal["classifier", "contrastive", "diffusion", "speech"]
+    # The reference input: a resolution in pixels, or the window in seconds.
+    size: Annotated[float, Quantity("Input size", "", "number", 1, 1e5)]
+    rounds_up: bool = False
+    stages: tuple[Stage, ...] = Field(min_length=1, max_length=20)
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> Self:
+        for stage in self.stages:
+            in_bounds = all(0 <= count <= _MAX_COUNT for count in stage)
+            if not in_bounds or 0 < stage.stride < 0.01 or min(stage.flops, stage.activations) < 1:
+                raise InputError("The model's counts for one sample are out of range.")
+        return self
+
+    @property
+    def is_audio(self) -> bool:
+        """Whether a sample is an audio clip. Otherwise it is a square image."""
+        return self.task == "speech"
+
+    @property
+    def size_field(self) -> str:
+        """The run's field that gives the size of a sample."""
+        return "clip_seconds" if self.is_audio else "resolution"
+
+    def forward(self, size: Numbers) -> ForwardPass:
+        """Return the forward pass of one sample of this size."""
+        growths = []
+        for stage in self.stages:
+            side, reference = (
+                positions_along(each, stage.stride, self.rounds_up) for each in (size, self.size)
+            )
+            growths.append((side / reference) ** (1 if self.is_audio else 2))
+        return forward_pass(self.stages, growths)
 
 
 class Architecture(Inputs):
@@ -38,6 +79,25 @@ class Architecture(Inputs):
     experts_per_token: Annotated[int | None, Quantity("Experts per token", "", "whole", 1, 1e9)] = None
     has_vocabulary_head: bool = True
     approximate: bool = False  # true if the model's family is not known
+    sample: SampleWork | None = None  # None for a language model
+
+    @classmethod
+    def for_samples(
+        cls, name: str, params: int, layers: int, hidden: int, adapter_width: int, note: str = "", **work: Any
+    ) -> Self:
+        """Return an image or audio model. `work` holds the fields of its `SampleWork`."""
+        return cls.build(
+            name=name[:120],
+            **dict.fromkeys(("params_total", "params_active", "params_in_products"), params),
+            layers=layers,
+            hidden=hidden,
+            adapter_width=adapter_width,
+            attention_width=0,
+            vocab=1,
+            has_vocabulary_head=False,
+            note=note,
+            sample=work,
+        )
 
     @model_validator(mode="after")
     def _active_within_total(self) -> Self:

@@ -93,7 +93,7 @@ def read_sizes(config: Mapping[str, Any], entry: Entry, required: list[str]) -> 
         key = next((key for key in keys if key in config), None)
         blank = _SETTINGS.get(name, type(default)())
         if key is not None:
-            sizes[name] = _check_value(key, config[key], name, blank)
+            sizes[name] = check_value(key, config[key], name, blank)
         elif name in required:
             raise InputError(f"It has no {keys[0]}, which the count needs.")
         elif name in ("hidden", "layers", "heads", "inner", "vocab", "experts") and keys and default:
@@ -101,7 +101,7 @@ def read_sizes(config: Mapping[str, Any], entry: Entry, required: list[str]) -> 
     return sizes, defaulted
 
 
-def _check_value(key: str, value: Any, name: str, blank: Any) -> Any:
+def check_value(key: str, value: Any, name: str, blank: Any) -> Any:
     """Return a config's value as the type of `blank`, which is also what null means."""
     wanted = type(blank)
     if value is None and name not in _NEVER_ZERO:
@@ -129,7 +129,7 @@ def _per_layer_values(config: Mapping[str, Any], rule: Entry, sizes: Sizes) -> l
     if key is None:
         return [_evaluate(rule["otherwise"], sizes | {"index": index}) for index in indices]
     if "words" not in rule:
-        chosen = set(_check_value(key, config[key], key, ()))
+        chosen = set(check_value(key, config[key], key, ()))
         return [index in chosen for index in indices]
     listed, words = config[key], rule["words"]
     if not isinstance(listed, list | str) or len(listed) < len(indices):

@@ -14,11 +14,12 @@ FITTED_FILE = DATA / "fitted.json"
 
 
 class Evidence(StrEnum):
-    """The three sets of published runs. Each has its own range."""
+    """The sets of published runs. Each has its own range."""
 
     PRETRAINING = "pretraining"
     FINE_TUNING = "fine-tuning"
     RL = "RL"
+    IMAGES = "image"
 
 
 class Calibration(NamedTuple):
@@ -45,10 +46,13 @@ class Fitted(NamedTuple):
     pretraining: Calibration
     fine_tuning: Calibration
     rollout: RolloutConstants
+    images: StepConstants
     coverage: dict[str, Coverage]
 
     def for_run(self, evidence: Evidence) -> Calibration:
         """Return the constants for a kind of run. RL frameworks train with pretraining's engines."""
+        if evidence is Evidence.IMAGES:
+            return Calibration(self.images, self.fine_tuning.memory)
         if evidence is Evidence.RL:
             return Calibration(self.pretraining.step, self.fine_tuning.memory)
         return self.pretraining if evidence is Evidence.PRETRAINING else self.fine_tuning
@@ -82,5 +86,6 @@ def fitted() -> Fitted:
         pretraining,
         fine_tuning,
         RolloutConstants(**stored["rollout"]),
+        StepConstants(**stored["images"]),
         {evidence: Coverage(**values) for evidence, values in stored["coverage"].items()},
     )

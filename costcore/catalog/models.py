@@ -12,6 +12,7 @@ from costcore.base.errors import InputError, quoted
 from costcore.catalog import rows
 from costcore.catalog.architecture import Architecture
 from costcore.catalog.families import Entry, count_model, entries, family, keys_of, read_sizes
+from costcore.catalog.sample_models import COUNTERS
 from costcore.formulas.transformer import decoder_depth
 
 _TEXT_TOWERS = ("text_config", "llm_config", "language_config")
@@ -22,7 +23,9 @@ _SAME_SHAPE = re.compile(
 )
 # The Hugging Face cache keeps `org/name` in such a folder.
 _CACHE_FOLDER = re.compile(r"--([^/]+)/snapshots/[^/]+$")
-_HOW_TO_PROCEED = "Type the model's size instead, or a measured speed if it is not a transformer for text."
+_HOW_TO_PROCEED = (
+    "Type the model's size instead. If it is not a language model, choose a preset or time a run."
+)
 
 
 def family_names() -> list[str]:
@@ -31,7 +34,9 @@ def family_names() -> list[str]:
 
 
 def from_config(config: Mapping[str, Any], name: str) -> Architecture:
-    """Count the text model that a config describes, or approximate it if its family is not known."""
+    """Count the model that a config describes, or approximate a language model whose family is not known."""
+    if counter := COUNTERS.get(str(config.get("model_type")).strip().lower()):
+        return counter(_with_paths(config), name, _class_name(config))
     tower: Entry = next((config[key] for key in _TEXT_TOWERS if isinstance(config.get(key), dict)), {})
     kind = str(tower.get("model_type") or config.get("model_type") or "").strip().lower()
     notes = []
@@ -146,8 +151,8 @@ def _class_name(config: Mapping[str, Any]) -> str:
 
 @cache
 def preset_rows() -> dict[str, dict[str, str]]:
-    """Return the rows of models.csv by id."""
-    return {row["id"]: row for row in rows("models")}
+    """Return the rows of models.csv and counted_models.csv by id."""
+    return {row["id"]: row for row in (*rows("models"), *rows("counted_models"))}
 
 
 def _normalize(name: str) -> str:
@@ -166,7 +171,7 @@ def _spellings(name: str) -> list[str]:
     path = name.strip().lower().replace("\\", "/").rstrip("/")[-400:]
     cached = _CACHE_FOLDER.search(path)
     name = cached[1].rpartition("--")[2] if cached else path.rpartition("/")[2]
-    return [_normalize(name), _normalize(_SAME_SHAPE.sub("", name))]
+    return [_normalize(name), _normalize(_SAME_SHAPE.sub("", name)), _normalize(path.replace("/", "-"))]
 
 
 def match_preset(name: str) -> str | None:
@@ -190,8 +195,18 @@ def preset(name: str) -> Architecture:
 @cache
 def _preset(id_: str) -> Architecture:
     row = preset_rows()[id_]
+    if "stages" in row:
+        sizes = (int(row[column]) for column in ("params", "layers", "hidden", "adapter_width"))
+        work = {
+            "size": row["resolution"],
+            "rounds_up": row["rounds_up"] == "yes",
+            "stages": json.loads(row["stages"]),
+        }
+        params, layers, hidden, adapter_width = sizes
+        return Architecture.for_samples(
+            row["name"], params, layers, hidden, adapter_width, row["note"], task=row["task"], **work
+        )
     pairs = (pair.split("=") for pair in row["config"].split())
     config = {key: json.loads(value) for key, value in pairs}
-    return from_config({"model_type": row["family"], **config}, row["name"]).edit(
-        note=family(row["family"]).get("note", "")
-    )
+    model = from_config({"model_type": row["family"], **config}, row["name"])
+    return model if model.sample else model.edit(note=family(row["family"]).get("note", ""))

@@ -11,6 +11,7 @@ from costcore.estimator.scenario import Scenario
 from costcore.estimator.step import TrainingStep, model_step
 from costcore.estimator.throughput import Throughput, throughput_of
 from costcore.formulas import Array, Numbers
+from costcore.formulas.flops import SECONDS_PER_HOUR
 
 Hours = TypeVar("Hours", float, Array)
 
@@ -37,6 +38,16 @@ class Bill:
         """The textbook GPU-hours times every overhead."""
         return math.prod(self.factors.values(), start=self.throughput.textbook_gpu_hours)
 
+    @property
+    def rate(self) -> Numbers | None:
+        """The tokens or samples per second per GPU while steps run, or None if the amount of data is unknown."""
+        items = self.resolved.items
+        return None if items is None else items / (self._step_gpu_hours * SECONDS_PER_HOUR)
+
+    @property
+    def _step_gpu_hours(self) -> Numbers:
+        return self.throughput.textbook_gpu_hours * self.factors["attention"] * self.factors["communication"]
+
     def gpu_hours_in(self, billed_hours: Hours) -> Hours:
         """Return how many of the hours that this bill counts are GPU-hours: all, or none on a CPU machine."""
         return billed_hours * 0.0 if self.resolved.card.is_cpu else billed_hours
@@ -51,10 +62,7 @@ class Bill:
         """The checkpoint schedule, or None if the user's own figures replace it."""
         if not overheads.is_modeled(self.resolved, "restarts"):
             return None
-        gpu_hours = (
-            self.throughput.textbook_gpu_hours * self.factors["attention"] * self.factors["communication"]
-        )
-        return overheads.checkpointing(self.resolved, gpu_hours / self.resolved.gpus)
+        return overheads.checkpointing(self.resolved, self._step_gpu_hours / self.resolved.gpus)
 
     def repriced(self, run: Scenario) -> Self:
         """Return the bill of a run that differs only in its price and interruptions, and so has the same speed."""

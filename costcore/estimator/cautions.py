@@ -10,9 +10,12 @@ from costcore.estimator.bill import Bill
 from costcore.estimator.describe import speed_origin
 from costcore.estimator.layouts import TIGHT_MEMORY
 from costcore.estimator.overheads import LINES, is_in_speed
+from costcore.estimator.sample_data import SampleData
 
 # Below this share of useful GPU time, GPUs count as mostly wasted.
 MOSTLY_WASTED = 0.5
+# Assumptions: what one GPU's share of the host's cores decodes and augments. Larger images are slower.
+LOADER_IMAGES_PER_S, LOADER_RESOLUTION, LOADER_CLIPS_PER_S = 1500.0, 224.0, 200.0
 _AWAITED = {
     "tokens_per_second": "the tokens per second that you measured",
     "samples_per_second": "the samples per second that you measured",
@@ -35,6 +38,7 @@ class Caution(Enum):
     PAST_SPEEDUP_TABLE = auto()
     BEATS_BEST_MATMUL = auto()
     SEQUENCE_TOO_LONG = auto()
+    DATA_LOADER = auto()
     FLOPS_GUESSED = auto()
     LENGTH_ESTIMATED = auto()
     COUNTED_TWICE = auto()
@@ -50,7 +54,16 @@ Found = Iterator[tuple[Caution, str]]
 
 def cautions_for(bill: Bill, min_gpus: Callable[[], int | None]) -> dict[Caution, str]:
     """Return the warnings that apply to one run, by kind. `min_gpus` is called only if the run does not fit."""
-    return dict([*_memory(bill, min_gpus), *_scale(bill), *_speed(bill), *_inputs(bill), *_evidence(bill)])
+    return dict(
+        [
+            *_memory(bill, min_gpus),
+            *_scale(bill),
+            *_speed(bill),
+            *_data_loader(bill),
+            *_inputs(bill),
+            *_evidence(bill),
+        ]
+    )
 
 
 def _memory(bill: Bill, min_gpus: Callable[[], int | None]) -> Found:
@@ -76,9 +89,10 @@ def _memory(bill: Bill, min_gpus: Callable[[], int | None]) -> Found:
 
 def _scale(bill: Bill) -> Found:
     run, step, gpus = bill.resolved.run, bill.sized_step, int(bill.resolved.gpus)
-    if step and bill.resolved.batch_tokens is not None:
+    noun = "sample" if run.in_samples else "sequence"
+    if step and bill.resolved.items is not None:
         sequences = max(int(step.work.sequences), 1)
-        fewer = f"There are more GPUs ({gpus:,}) than sequences in a batch ({sequences:,})"
+        fewer = f"There are more GPUs ({gpus:,}) than {noun}s in a batch ({sequences:,})"
         if step.has_idle_ranks:
             yield Caution.IDLE_RANKS, f"{fewer}, so some sit idle. Use fewer GPUs or a larger batch."
         elif gpus > sequences and run.gpu_multiple == 1:
@@ -92,7 +106,7 @@ def _scale(bill: Bill) -> Found:
             yield (
                 Caution.MICRO_BATCH_TOO_LARGE,
                 f"A micro-batch of {run.micro_batch:,} on {display.plural(ranks, 'rank')} exceeds the batch of "
-                f"{display.plural(sequences, 'sequence')}. The time is for your batch. Lower the micro-batch.",
+                f"{display.plural(sequences, noun)}. The time is for your batch. Lower the micro-batch.",
             )
     if step and not run.speedups and step.waiting_share > MOSTLY_WASTED:
         cause = "the longest response, which more GPUs do not shorten" if step.rollout else "the others"
@@ -130,6 +144,27 @@ def _speed(bill: Bill) -> Found:
         )
 
 
+def _data_loader(bill: Bill) -> Found:
+    resolved, run, rate = bill.resolved, bill.resolved.run, bill.rate
+    if rate is None or not run.kind.in_samples or (run.speed_is_measured and not run.changed_since_measured):
+        return
+    noun, limit = "clips", LOADER_CLIPS_PER_S
+    if run.kind.id == "images":
+        assert isinstance(resolved.data, SampleData)
+        noun, limit = (
+            "images",
+            LOADER_IMAGES_PER_S * min(LOADER_RESOLUTION / float(resolved.data.input_size), 1.0) ** 2,
+        )
+    if rate > limit:
+        in_all = f", or {display.count(float(rate * resolved.gpus))} in all" if resolved.gpus > 1 else ""
+        yield (
+            Caution.DATA_LOADER,
+            f"The data loader is likely to be the limit: it must deliver {display.count(float(rate))} {noun} per "
+            f"second for each GPU{in_all}. A typical one is assumed to manage {display.count(limit)}, and the "
+            "estimate assumes that yours keeps up.",
+        )
+
+
 def _inputs(bill: Bill) -> Found:
     resolved, mfu = bill.resolved, bill.throughput.mfu
     run, card, ceiling = resolved.run, resolved.card, resolved.card.best_matmul_tflops
@@ -144,11 +179,11 @@ def _inputs(bill: Bill) -> Found:
             Caution.SEQUENCE_TOO_LONG,
             f"The sequence ({run.context:,}) is longer than the model's limit ({run.model.max_seq_len:,}).",
         )
-    if run.samples and resolved.shape and not run.flops_per_sample:
+    if run.samples and resolved.shape and not (run.flops_per_sample or run.kind.in_samples):
         yield (
             Caution.FLOPS_GUESSED,
             "FLOPs are taken as 6 × parameters per sample. That holds for dense networks on tables, but not "
-            "for convolutions or vision transformers: give FLOPs per sample for those.",
+            "for convolutions or vision transformers: choose a preset or give FLOPs per sample for those.",
         )
     if run.length_is_estimated:
         yield (

@@ -50,7 +50,7 @@ class Conditions(Inputs):
         str | None,
         Choice(
             "Workload",
-            "The training type. The default is pretrain, or sft if LoRA is used.",
+            "The training type. The default is pretrain, or sft if LoRA is used. An image or audio model sets it.",
             tuple(WORKLOADS),
         ),
     ] = None
@@ -89,11 +89,27 @@ class Conditions(Inputs):
         int | None,
         Quantity("Sequence length", "Tokens of context. Attention costs more as it grows.", "whole", 1, 1e8),
     ] = None
+    resolution: Annotated[
+        int | None, Quantity("Resolution", "The side of a square image, in pixels.", "whole", 16, 8192)
+    ] = None
+    clip_seconds: Annotated[
+        float | None,
+        Quantity(
+            "Clip length",
+            "The mean length of a clip, in seconds. Whisper pads each to 30.",
+            "number",
+            0.1,
+            1e5,
+        ),
+    ] = None
     batch_tokens: Annotated[
         float | None, Quantity("Batch in tokens", "Tokens in one step, over all GPUs.", "count", 1, 1e11)
     ] = None
     batch_sequences: Annotated[
-        int | None, Quantity("Batch in sequences", "Sequences in one step, over all GPUs.", "whole", 1, 1e8)
+        int | None,
+        Quantity(
+            "Batch in sequences", "Sequences, images or clips in one step, over all GPUs.", "whole", 1, 1e8
+        ),
     ] = None
 
     # In reinforcement learning
@@ -120,7 +136,9 @@ class Conditions(Inputs):
     overlap: Annotated[str | None, Switch("Overlap", "Generation runs at the same time as training.")] = None
 
     # With which settings
-    micro_batch: Annotated[int | None, _how_many("Micro-batch", "Sequences on each GPU at once.")] = None
+    micro_batch: Annotated[
+        int | None, _how_many("Micro-batch", "Sequences or samples on each GPU at once.")
+    ] = None
     packing: Annotated[
         str | None, Switch("Packing", "Examples are joined up to the sequence length, with no padding.")
     ] = None
@@ -228,6 +246,8 @@ class Conditions(Inputs):
     @property
     def kind(self) -> Workload:
         """The workload."""
+        if self.model and self.model.sample:
+            return WORKLOADS["audio" if self.model.sample.is_audio else "images"]
         return WORKLOADS[self.workload or ("pretrain" if self.method == "full" else "sft")]
 
     @property

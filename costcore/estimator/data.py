@@ -152,6 +152,10 @@ class Data:
         usual = self.example * (EXAMPLES_PER_STEP * self.kind.sequences_per_example)
         return usual if tokens is None else np.minimum(usual, tokens)
 
+    def batch_on(self, gpus: Numbers) -> Numbers:
+        """Return the global batch on this many GPUs. In tokens, it does not depend on them."""
+        return self.batch
+
     @cached_property
     def factors(self) -> dict[str, Numbers]:
         """The named factors whose product is the total tokens. Empty if the run has no tokens."""
@@ -170,6 +174,11 @@ class Data:
         return {} if self.stated("tokens") is None else {"tokens": self.stated("tokens")}
 
     @cached_property
+    def items(self) -> Numbers | None:
+        """The total tokens or samples, or None if the amount of data is not given."""
+        return reduce(operator.mul, self.factors.values()) if self.factors else None
+
+    @property
     def tokens(self) -> Numbers | None:
         """The total tokens, or None if the run is not counted in tokens."""
-        return reduce(operator.mul, self.factors.values()) if self.factors else None
+        return self.items

@@ -9,6 +9,7 @@ from costcore.base.origin import Origin, Source, assumed
 from costcore.estimator.conditions import DEGREES, LAYOUT_FIELDS
 from costcore.estimator.data import EXAMPLES_PER_STEP
 from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.sample_data import FEWEST_STEPS, LARGEST_BATCH, SAMPLES_PER_GPU
 from costcore.estimator.scenario import RATES
 from costcore.estimator.step import TrainingStep, model_step
 from costcore.estimator.workloads import ROLLOUT_INPUTS
@@ -99,8 +100,14 @@ def speed_origin(resolved: ResolvedRun) -> Origin:
 
 
 def batch_origin(resolved: ResolvedRun) -> Origin | None:
-    """Return where the run's batch came from, or None if it is not counted in tokens."""
+    """Return where the run's batch came from, or None if it is not counted in tokens, images or clips."""
     run, data = resolved.run, resolved.data
+    if run.model and run.model.sample:
+        limit = LARGEST_BATCH[run.model.sample.task]
+        rule = f"{SAMPLES_PER_GPU:g} per GPU, kept within {limit:,g} and to at least {FEWEST_STEPS:g} steps"
+        if run.micro_batch:
+            rule = "one micro-batch per GPU"
+        return run.origin_of("batch_sequences") if run.batch_sequences else assumed(rule)
     if resolved.batch_tokens is None:
         return None
     if run.kind.generates:

@@ -41,7 +41,8 @@ class RunFields(Conditions, Document):
         Quantity("Tokens", "Total training tokens, D, over all epochs.", "count", 1, MAX_TOKENS),
     ] = None
     steps: Annotated[
-        int | None, Quantity("Steps", "Optimizer steps. Tokens are then batch × steps.", "whole", 1, 1e10)
+        int | None,
+        Quantity("Steps", "Optimizer steps. Tokens or samples are then batch × steps.", "whole", 1, 1e10),
     ] = None
     dataset_tokens: Annotated[
         float | None, Quantity("Dataset tokens", "Tokens in one epoch.", "count", 1, MAX_TOKENS)
@@ -55,7 +56,10 @@ class RunFields(Conditions, Document):
     )
     samples: Annotated[
         float | None,
-        Quantity("Samples", "Total images or rows, over all epochs.", "count", 1, MAX_TOKENS),
+        Quantity("Samples", "Images, audio clips or rows in one epoch.", "count", 1, MAX_TOKENS),
+    ] = None
+    audio_hours: Annotated[
+        float | None, Quantity("Hours of audio", "Hours of audio in one epoch.", "count", 1e-3, 1e9)
     ] = None
     flops_per_sample: Annotated[
         float | None,

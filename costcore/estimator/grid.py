@@ -33,6 +33,9 @@ VARIABLE = (
         "micro_batch",
         "lora_rank",
         "teacher",
+        "resolution",
+        "audio_hours",
+        "clip_seconds",
     ),
     *("prompts_per_step", "samples_per_prompt", "prompt_tokens", "response_tokens", "max_response_tokens"),
 )

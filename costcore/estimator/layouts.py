@@ -19,7 +19,7 @@ from costcore.estimator.quantities import MAX_GPUS
 from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, Numbers
-from costcore.formulas.memory import OPTIMIZER_BYTES, peak_memory
+from costcore.formulas.memory import ADAM_BYTES, OPTIMIZER_BYTES, peak_memory
 from costcore.formulas.parallelism import RECOMPUTE, Hardware, Layout, StepWork, has_idle_ranks
 from costcore.formulas.step_time import step_time
 
@@ -29,6 +29,8 @@ USABLE_MEMORY = 0.88
 TIGHT_MEMORY = 0.95
 # Assumption: context parallelism is chosen only if each GPU keeps this many tokens of a sequence.
 MIN_CONTEXT_PER_GPU = 4096
+# Assumption: an image or audio model is not sharded if its state takes less than this share of a GPU.
+DDP_SHARE = 0.25
 # The limits of the full search, apart from those that the model sets.
 MAX_TP, MAX_EP, MAX_MICRO_BATCH = 64, 256, 4096
 
@@ -58,7 +60,8 @@ def choose_layout(resolved: ResolvedRun, work: StepWork, gpu: Hardware) -> Layou
     run, stated = resolved.run, _stated(resolved.run)
     inputs = (resolved.gpus, resolved.stated("micro_batch") if run.micro_batch else 0.0, *work)
     shape = np.broadcast_shapes(*map(np.shape, inputs))
-    table = _with_stated(_common_layouts(Evidence.FINE_TUNING if run.samples else run.kind.evidence), stated)
+    use = Evidence.FINE_TUNING if run.samples and not run.kind.in_samples else run.kind.evidence
+    table = _with_stated(_common_layouts(use), stated)
     # The candidates lie along a new first axis.
     table = table.reshape(*table.shape, *[1] * len(shape))
     possible = _is_possible(Candidates(*table), run, work, resolved.gpus)
@@ -79,7 +82,7 @@ def choose_layout(resolved: ResolvedRun, work: StepWork, gpu: Hardware) -> Layou
 def every_layout(resolved: ResolvedRun, work: StepWork, optimizer_bytes: float) -> Layout:
     """Return every possible layout of one run that agrees with what the user stated, as arrays."""
     run, gpus = resolved.run, int(resolved.gpus)
-    degrees = np.array(divisors(gpus))
+    degrees = np.array([1] if run.kind.in_samples else divisors(gpus))
     options = Candidates(
         tp=degrees[degrees <= MAX_TP],
         pp=degrees[degrees <= (layer_count(run) or 1)],
@@ -176,6 +179,12 @@ def _stated(run: Scenario) -> dict[str, float]:
         stated["micro_tokens"] = 0
     if run.recompute:
         stated["recompute"] = RECOMPUTE.index(run.recompute)
+    if (
+        run.model
+        and run.model.sample
+        and ADAM_BYTES * run.model.params_total < DDP_SHARE * run.card.memory_bytes
+    ):
+        stated.setdefault("zero", 0)
     # A smaller optimizer is the last resort, for a run whose state is fully sharded already.
     if run.optimizer or (run.zero in (0, 1, 2) and run.gpus != 1):
         stated["optimizer_bytes"] = OPTIMIZER_BYTES[run.optimizer or "adamw"]

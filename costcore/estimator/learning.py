@@ -31,7 +31,7 @@ def past_run_shares(resolved: ResolvedRun) -> tuple[list[PastRun], Array, Array]
     """Return the past runs that apply, their weights, and the share of each one's error that carries over."""
     run, shape, tokens = resolved.run, resolved.shape, resolved.items
     past = bearing_on(run)
-    if run.learn == "off" or run.samples or shape is None or tokens is None or not past:
+    if run.learn == "off" or run.in_samples or shape is None or tokens is None or not past:
         return None
     weights = weights_of(past, run, shape.total, tokens)
     return past, weights, similarity.shares(np.log([each.miss for each in past]), weights)

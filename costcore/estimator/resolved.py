@@ -16,10 +16,12 @@ from costcore.estimator import pricing
 from costcore.estimator.conditions import DEGREES, Conditions
 from costcore.estimator.data import Data
 from costcore.estimator.quantities import MAX_GPUS
+from costcore.estimator.sample_data import SampleData
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.shape import Shape, shape_of
 from costcore.estimator.workloads import Phase
 from costcore.formulas import Numbers, flops, memory
+from costcore.formulas.samples import ForwardPass
 
 # Assumption: without a GPU count, a run gets enough nodes for its state to take at most this share of their memory.
 # Pretraining leaves more room, since a faster layout saves more there than the extra GPUs cost.
@@ -84,18 +86,22 @@ class ResolvedRun:
     @cached_property
     def data(self) -> Data:
         """The lengths, the batch and the tokens."""
-        return Data(self.run.kind, self.stated, self.run.model)
+        return self.run.data_from(self.stated)
 
     @property
     def items(self) -> Numbers | None:
         """The tokens or samples to train on, or None for a run given in GPU-hours alone."""
-        items: Numbers | None = self.stated("samples") if self.run.samples else self.data.tokens
-        return items
+        return self.data.items
+
+    @cached_property
+    def batch(self) -> Numbers:
+        """The global batch, in tokens or samples."""
+        return self.data.batch_on(self.gpus)
 
     @property
     def batch_tokens(self) -> Numbers | None:
         """The global batch, or None if the run is not counted in tokens."""
-        return None if self.run.samples or self.data.tokens is None else self.data.batch
+        return None if self.data.tokens is None else self.data.batch
 
     # FLOPs
 
@@ -120,18 +126,25 @@ class ResolvedRun:
             return own + self.teacher.forward_flops(self.data.span)
         return own
 
+    @property
+    def sample_forward(self) -> ForwardPass | None:
+        """The forward pass of one image or clip, or None for any other model."""
+        return self.data.forward if isinstance(self.data, SampleData) else None
+
     @cached_property
     def textbook_flops_per_item(self) -> Numbers | None:
-        """The FLOPs of the products with the weights, for one token or sample. None if they are unknown."""
+        """The FLOPs of the products with the weights, for one token, or all those of one sample. None if unknown."""
         if self.run.flops_per_sample or self.shape is None:
             return None if self.card.is_cpu else self.run.flops_per_sample
+        if forward := self.sample_forward:
+            return self.pass_flops()[0] / 2.0 * forward.flops + 3.0 * forward.attention_flops
         own = self.pass_flops()[0] * self.shape.active
         return own + 2.0 * self.teacher.active if self.teacher else own
 
     @cached_property
     def flops_per_item(self) -> Numbers | None:
         """The same with attention, as MFU counts them."""
-        if self.run.samples or self.shape is None:
+        if self.run.in_samples or self.shape is None:
             return self.textbook_flops_per_item
         return self.phase_flops(self.shape, tuple(Phase))
 

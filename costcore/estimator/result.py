@@ -168,6 +168,8 @@ class Estimate:
         """The calculation steps for the values in `origins`."""
         keys = (
             Key.SEQUENCE,
+            Key.RESOLUTION,
+            Key.CLIP,
             Key.BATCH,
             Key.LAYOUT,
             Key.PRICE,
@@ -221,7 +223,7 @@ class Estimate:
         run = self.run
         what = run.model.name if run.model else run.params and f"{display.count(run.params)} parameters"
         ways = _ADAPTERS[run.method]
-        if not run.kind.is_pretraining:
+        if not (run.kind.is_pretraining or run.kind.in_samples):
             ways = [run.kind.name, *ways]
         words = [what, ways and f"with {' and '.join(ways)}", self._amount]
         return " ".join(str(word) for word in words if word) or "this run"
@@ -229,14 +231,17 @@ class Estimate:
     @property
     def _amount(self) -> str | None:
         run = self.run
-        if run.steps and (run.kind.generates or run.seconds_per_step):
+        if run.steps and (run.kind.generates or run.seconds_per_step or run.in_samples):
             return f"for {display.plural(run.steps, 'step')}"
-        if run.examples:
-            epochs = f" for {display.number(run.passes)} epochs" if run.passes and run.passes != 1 else ""
-            return f"on {display.count(run.examples)} {run.kind.example}s{epochs}"
+        epochs = f" for {display.number(run.passes)} epochs" if run.passes and run.passes != 1 else ""
+        if run.audio_hours:
+            return f"on {display.count(run.audio_hours)} hours of audio{epochs}"
+        if count := run.examples or run.samples:
+            noun = "sample" if run.samples and not run.kind.in_samples else run.kind.example
+            return f"on {display.count(count)} {noun}s{epochs}"
         if self.resolved.items is None:
             return None
-        return f"on {display.count(float(self.resolved.items))} {'samples' if run.samples else 'tokens'}"
+        return f"on {display.count(float(self.resolved.items))} tokens"
 
     @property
     def hardware(self) -> str:
@@ -287,6 +292,8 @@ class Estimate:
             "lines": [asdict(line) for line in self.lines],
             "workload": self.run.kind.id,
             "tokens": self.run.total_tokens,
+            "samples": _number(resolved.items) if self.run.in_samples else None,
+            "samples_per_second": _number(self.bill.rate) if self.run.in_samples else None,
             "phases": [asdict(phase) for phase in self.phases],
             "gpu": self.run.gpu,
             "gpus": 0 if is_cpu else self.gpus,

@@ -1,6 +1,6 @@
 """The inputs of one training run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -10,13 +10,15 @@ from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import TYPED, Origin, Source
 from costcore.catalog.accelerators import CPU
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.offers import Terms
 from costcore.estimator import format_1, format_2
-from costcore.estimator.conditions import MODEL_FIELDS, Conditions
+from costcore.estimator.conditions import DEGREES, MODEL_FIELDS, Conditions
 from costcore.estimator.data import Data
 from costcore.estimator.degrees import check_degrees
 from costcore.estimator.fields import RunFields
 from costcore.estimator.records import Quote
+from costcore.estimator.sample_data import SampleData
 from costcore.estimator.workloads import OWN_INPUTS, WORKLOADS
 from costcore.formulas import growth
 
@@ -28,6 +30,14 @@ AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 # Each of these describes a whole run, with all of its overheads.
 DURATIONS = ("gpu_hours", "run_time")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, *DURATIONS)
+_SAMPLE_INPUTS = ("resolution", "audio_hours", "clip_seconds")
+_MAIN_INPUTS = {"images": ("samples", "resolution"), "audio": ("audio_hours", "clip_seconds")}
+# What an image or audio model takes in place of a language model's input.
+_INSTEAD = {
+    "tokens_per_second": ("samples_per_second",),
+    "batch_tokens": ("batch_sequences",),
+    **dict.fromkeys(DEGREES, ("zero",)),
+}
 # What does not carry over between a GPU and a CPU machine.
 _PER_DEVICE = (
     "gpus",
@@ -52,7 +62,8 @@ class Scenario(RunFields):
             ("steps",),
             ("dataset_tokens", "passes"),
             ("examples", "passes"),
-            ("samples", "flops_per_sample"),
+            ("samples", "passes", "flops_per_sample"),
+            ("audio_hours", "passes"),
         ],
         [*((speed,) for speed in SPEEDS[:-1]), ("run_time", "pilot_share", "exponent")],
         [("measured_on",), ("speedups",)],
@@ -77,6 +88,7 @@ class Scenario(RunFields):
         # The instance is frozen, so its derived values go in underneath.
         if self.batch_is_assumed and not self.steps:
             self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
+        self._check_model()
         self.check_rivals()
         self._check_cpu()
         self._check_workload()
@@ -147,6 +159,37 @@ class Scenario(RunFields):
             if getattr(self, field) not in (None, 1):
                 raise InputError(f"{self.label(field)} does not apply: a CPU run takes one machine.", field)
 
+    def _check_model(self) -> None:
+        """Raise an InputError that names the right input, if one is for another kind of model."""
+        kind, name = self.kind, self.model_name or "a run without a model"
+        if kind.in_samples and not (self.model and self.model.sample):
+            raise InputError(
+                f"The workload {kind.id} needs a model such as resnet-50 or whisper-small.", "model"
+            )
+        if kind.in_samples and self.workload not in (None, "pretrain", "sft", kind.id):
+            raise InputError(
+                f"The workload {self.workload} is for language models, and {name} is not one.", "workload"
+            )
+        if isinstance(self.teacher, Architecture) and self.teacher.sample:
+            raise InputError(
+                f"A teacher must be a language model, and {self.teacher.name} is not one.", "teacher"
+            )
+        if (
+            self.measured_with
+            and self.measured_with.model_name
+            and self.measured_with.kind.in_samples != kind.in_samples
+        ):
+            raise InputError(
+                f"A speed of {self.measured_with.model_name} says nothing about {name}.", "measured_with"
+            )
+        for field in OWN_INPUTS if kind.in_samples else _SAMPLE_INPUTS:
+            if getattr(self, field) is not None and field not in kind.inputs:
+                right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
+                names = display.listing([f"{self.label(other)} ({other})" for other in right])
+                raise InputError(
+                    f"The option {quoted(self.label(field))} does not apply to {name}. Use {names}.", field
+                )
+
     def _check_workload(self) -> None:
         kind = self.kind
         for field in OWN_INPUTS:
@@ -162,6 +205,23 @@ class Scenario(RunFields):
             )
 
     def _check_complete(self) -> None:
+        if self.kind.in_samples:
+            self._check_samples()
+        else:
+            self._check_tokens()
+        if not self.awaits:
+            self._needs("measured_on", *SPEEDS)
+
+    def _check_samples(self) -> None:
+        self._needs("steps", "batch_sequences")
+        self._needs("seconds_per_step", "batch_sequences")
+        if self.data.items is None and not self.hours_are_known:
+            field = _MAIN_INPUTS[self.kind.id][0]
+            raise InputError(
+                f"{self.label(field)} ({field}) are required for {self.model_name}, or else steps.", field
+            )
+
+    def _check_tokens(self) -> None:
         if not (self.kind.generates or self.seconds_per_step):
             self._needs("steps", "batch_tokens", "batch_sequences")
         if not self.data.step_is_known:
@@ -172,8 +232,6 @@ class Scenario(RunFields):
         self._needs("samples_per_second", "samples")
         self._needs("tokens_per_second", *AMOUNTS)
         self._needs("seconds_per_step", *AMOUNTS)
-        if not self.awaits:
-            self._needs("measured_on", *SPEEDS)
         if not self.hours_are_known and self.total_tokens is None and self.samples is None:
             others = "steps, examples" if self.kind.generates else "examples, samples"
             raise InputError(
@@ -316,7 +374,16 @@ class Scenario(RunFields):
     @property
     def data(self) -> Data:
         """The run's data, with defaults filled in."""
-        return Data(self.kind, partial(getattr, self), self.model)
+        return self.data_from(partial(getattr, self))
+
+    def data_from(self, stated: Callable[[str], Any]) -> Data:
+        """Return the run's data, given a function that returns each field's value."""
+        return (SampleData if self.in_samples else Data)(self.kind, stated, self.model)
+
+    @property
+    def in_samples(self) -> bool:
+        """Whether the run is counted in samples, and not in tokens."""
+        return self.kind.in_samples or self.samples is not None
 
     @property
     def context(self) -> int:

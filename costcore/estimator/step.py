@@ -122,7 +122,7 @@ class TrainingStep:
     @property
     def items(self) -> Numbers:
         """The tokens or samples in the step."""
-        return self.work.sequences if self.resolved.run.samples else self.resolved.data.batch
+        return self.resolved.batch
 
     @cached_property
     def gpu_seconds_per_item(self) -> Numbers:

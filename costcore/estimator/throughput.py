@@ -120,7 +120,7 @@ def as_stated(resolved: ResolvedRun) -> Throughput:
     elif field == "sustained_tflops":
         speed = _at_mfu(resolved, value * 1e12 / resolved.peak_flops_per_s)
     elif field == "seconds_per_step":
-        speed = _at_rate(resolved, resolved.data.batch / (value * resolved.pinned_gpus))
+        speed = _at_rate(resolved, resolved.batch / (value * resolved.pinned_gpus))
     elif not resolved.run.hours_are_known:
         speed = _at_rate(resolved, value)
     elif resolved.items is None:

@@ -10,8 +10,10 @@ from costcore.formulas.parallelism import Hardware, StepWork
 from costcore.formulas.rollout import RolloutWork
 from costcore.formulas.step_time import PADDING_EXPONENT
 
-# Assumptions for a run counted in samples. Its batch grows with the GPU count.
-PARAMS_IF_UNKNOWN, SAMPLES_PER_GPU = 1e8, 256.0
+# Assumption for a run counted in samples.
+PARAMS_IF_UNKNOWN = 1e8
+# What a transformer's products put out for one token, per layer and unit of width.
+ACTIVATIONS_PER_WIDTH = 10.0
 
 
 def hardware_of(resolved: ResolvedRun) -> Hardware:
@@ -39,7 +41,7 @@ def step_work(resolved: ResolvedRun) -> StepWork | None:
     # RL trainers pack their sequences, but give each one whole to a single rank.
     seq_len = data.span if kind.generates else data.row
     work = StepWork(
-        sequences=data.batch / seq_len,
+        sequences=resolved.batch / seq_len,
         seq_len=seq_len,
         longest_seq=data.longest_row,
         padding_exponent=0.0 if data.is_packed else PADDING_EXPONENT,
@@ -61,16 +63,21 @@ def step_work(resolved: ResolvedRun) -> StepWork | None:
         quantized=float(run.method == "qlora"),
         offloaded=float(run.offload == "on"),
     )
-    if not run.samples:
+    if not run.in_samples:
         return work
-    # A sample counts as a sequence with one token for each time that it uses a weight.
-    uses = np.maximum(flops / (resolved.pass_flops()[0] * shape.active), 1.0)
+    # A sample counts as a sequence, with one token for each time that it uses a weight.
+    tokens, forward_flops = np.maximum(flops / (resolved.pass_flops()[0] * shape.active), 1.0), flops / 3.0
+    if forward := resolved.sample_forward:
+        # Where its activations are known, it has as many tokens as would make them in a transformer of its shape.
+        work = work._replace(width=shape.layers * shape.hidden)
+        tokens = forward.activations / (ACTIVATIONS_PER_WIDTH * work.width)
+        forward_flops = forward.flops + forward.attention_flops
     return work._replace(
-        sequences=SAMPLES_PER_GPU * resolved.gpus,
-        seq_len=uses,
-        longest_seq=uses,
-        flops=flops / uses,
-        recomputed_flops=flops / uses / 3.0,
+        seq_len=tokens,
+        longest_seq=tokens,
+        padding_exponent=0.0,
+        flops=flops / tokens,
+        recomputed_flops=forward_flops / tokens,
         vocab=0.0,
     )
 

@@ -35,7 +35,9 @@ class Workload:
 
     @property
     def example(self) -> str:
-        """The word for one training example: "pair" for DPO, and "prompt" for RL."""
+        """The word for one training example: "pair" for DPO, "prompt" for RL, "image" or "clip"."""
+        if self.in_samples:
+            return "clip" if "audio_hours" in self.inputs else "image"
         if self.generates:
             return "prompt"
         return "pair" if self.sequences_per_example == 2 else "example"
@@ -51,18 +53,33 @@ class Workload:
         return Phase.GENERATE in self.phases
 
     @property
+    def in_samples(self) -> bool:
+        """Whether the model takes images or audio. Such a model decides the training type."""
+        return self.evidence is Evidence.IMAGES
+
+    @property
     def is_pretraining(self) -> bool:
         """Whether the run is pretraining."""
         return self.evidence is Evidence.PRETRAINING
 
 
-_TEXT = ("examples", "tokens_per_example", "dataset_tokens", "passes", "batch_tokens", "batch_sequences")
+_TOKENS = ("tokens", "tokens_per_second", "seq_len", "packing", "tp", "pp", "cp", "ep")
+_TEXT = (
+    *_TOKENS,
+    "examples",
+    "tokens_per_example",
+    "dataset_tokens",
+    "passes",
+    "batch_tokens",
+    "batch_sequences",
+)
 _ANY_DATA = (*_TEXT, "samples")
 ROLLOUT_INPUTS = (
     *("prompts_per_step", "samples_per_prompt"),
     *("prompt_tokens", "response_tokens", "max_response_tokens", "ppo_epochs", "overlap"),
 )
-_PROMPTS = (*ROLLOUT_INPUTS, "examples", "passes")
+_PROMPTS = (*_TOKENS, *ROLLOUT_INPUTS, "examples", "passes")
+_SAMPLES = ("samples", "passes", "batch_sequences")
 
 WORKLOADS = {
     workload.id: workload
@@ -91,6 +108,15 @@ WORKLOADS = {
             why="the same for a critic of equal size; 2N each to generate, for old log-probabilities, "
             "for the reference model and for the critic's values",
         ),
+        Workload("images", "image model", Evidence.IMAGES, ("resolution", *_SAMPLES), {Phase.TRAIN: 1}),
+        Workload(
+            "audio",
+            "audio model",
+            Evidence.IMAGES,
+            ("audio_hours", "clip_seconds", *_SAMPLES),
+            {Phase.TRAIN: 1},
+        ),
     )
 }
 OWN_INPUTS = tuple(dict.fromkeys(field for workload in WORKLOADS.values() for field in workload.inputs))
+TEXT_WORKLOADS = {id_: workload for id_, workload in WORKLOADS.items() if not workload.in_samples}

@@ -1,4 +1,4 @@
-"""`flopsheet model`: a model's parameter count and FLOPs per token."""
+"""`flopsheet model`: a model's parameter count and FLOPs per token or sample."""
 
 import argparse
 
@@ -9,7 +9,7 @@ from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Answer, Parser, given_values
 from flopsheet.cli.run_options import load_model
 
-_FIELDS = ("seq_len", "method")
+_FIELDS = ("seq_len", "resolution", "clip_seconds", "method")
 
 
 def add_options(parser: Parser) -> None:
@@ -25,18 +25,33 @@ def add_options(parser: Parser) -> None:
 
 
 def answer(args: argparse.Namespace) -> Answer:
-    """Return the model's parameter count and its training FLOPs per token."""
+    """Return the model's parameter count and its training FLOPs per token or sample."""
     model = load_model(args.model, args.hub)
-    run = Scenario.build(model=model, tokens=1, **given_values(args, _FIELDS))
-    flops_per_token = float(resolve(run).flops_per_item or 0)
+    amount = {"samples" if model.sample else "tokens": 1}
+    resolved = resolve(Scenario.build(model=model, **amount, **given_values(args, _FIELDS)))
+    run, flops_per_item = resolved.run, float(resolved.required_flops_per_item())
     total, active = model.params_total, model.params_active
     size, active_size = f"{total:,} parameters ({display.count(total)})", f"{active:,}"
-    flops = display.flops(flops_per_token)
+    flops = display.flops(flops_per_item)
     if model.approximate:
         size, active_size = f"roughly {display.count(total)} parameters", f"roughly {display.count(active)}"
         flops = f"roughly {flops}"
     if active != total:
         size += f", {active_size} of them active"
-    sentence = f"{model.name} has {size}. Training takes {flops} per token at a sequence of {run.context:,}."
-    fields = {**model.model_dump(), "seq_len": run.context, "flops_per_token": flops_per_token}
+    fields = model.model_dump() | dict.fromkeys(("seq_len", "flops_per_token", "flops_per_sample"))
+    if model.sample and (forward := resolved.sample_forward):
+        size_field = model.sample.size_field
+        input_size, windows = getattr(run, size_field) or model.sample.size, float(resolved.items or 1)
+        unit = f"clip of {input_size:g} s" if model.sample.is_audio else f"image at {input_size:g} pixels"
+        flops = display.flops(windows * flops_per_item)
+        fields |= {
+            size_field: input_size,
+            "flops_per_sample": windows * flops_per_item,
+            "forward_flops_per_sample": windows * float(forward.flops + forward.attention_flops),
+            "activations_per_sample": windows * float(forward.activations),
+        }
+    else:
+        unit = f"token at a sequence of {run.context:,}"
+        fields |= {"seq_len": run.context, "flops_per_token": flops_per_item}
+    sentence = f"{model.name} has {size}. Training takes {flops} per {unit}."
     return Answer([sentence, *filter(None, [model.note])], fields)

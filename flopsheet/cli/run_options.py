@@ -182,6 +182,12 @@ def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario
         from flopsheet.cli.config_options import dataset_fields
 
         fields = dataset_fields(args, fields, base) | fields
+    model = fields.get("model")
+    if model and not model.sample and "samples" in fields and "flops_per_sample" not in fields:
+        raise InputError(
+            f"{model.name} is a language model. Use --tokens, or --examples with --tokens-per-example.",
+            "samples",
+        )
     if base is None:
         return Scenario.build(**fields)
     # A flag means the same on top of a saved run as it does alone.

@@ -7,6 +7,7 @@ from costcore.estimator.workloads import WORKLOADS, Workload
 
 # The speed is the same on any number of GPUs, as in a calculation by hand.
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
+TIMED_FIT = Scenario(run_time=0.2, pilot_share=0.1, gpu="cpu", price=1.5)
 
 _PRETRAINING = Scenario(params=7e9, tokens=2e12, sized_for_hours=14 * 24)
 # Example data, in the proportions of published recipes. The GPU count follows from the model size.
@@ -17,11 +18,16 @@ _DEFAULT_DATA: dict[str, dict[str, Any]] = {
     "distill": {"examples": 500_000, "tokens_per_example": 1000, "passes": 1, "teacher": 70e9},
     "grpo": {**_RL_DATA, "prompts_per_step": 256, "samples_per_prompt": 8, "response_tokens": 1024},
     "ppo": {**_RL_DATA, "prompts_per_step": 1024, "samples_per_prompt": 1, "response_tokens": 512},
+    # ImageNet, for the usual 90 epochs.
+    "images": {"model": "resnet-50", "samples": 1_281_167, "passes": 90},
+    "audio": {"model": "whisper-small", "audio_hours": 1000, "clip_seconds": 12, "passes": 3},
 }
 
 
 def default_run(workload: Workload) -> Scenario:
     """Return the example run that a training type opens with."""
+    if workload.in_samples:
+        return Scenario.build(**_DEFAULT_DATA[workload.id])
     return _PRETRAINING if workload.is_pretraining else _example(workload.id, params=_PRETRAINING.params)
 
 
@@ -33,7 +39,8 @@ ESTIMATE_RUNS = {
     "1B on 1T, by hand": WHITEBOARD,
     "Llama 2 7B": Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512),
     "70B with LoRA": Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8),
-    "A vision model": Scenario(samples=115e6, samples_per_second=1500, gpu="a100", gpus=8),
+    "ResNet-50": default_run(WORKLOADS["images"]).edit(gpu="a100", gpus=8),
+    "A timed CPU fit": TIMED_FIT,
     "8B SFT": _example("sft", model="qwen3-8b", packing="on"),
     "8B DPO": _example("dpo", model="llama-3.1-8b"),
     "Distill 32B to 4B": _example("distill", model="qwen3-4b", teacher="qwen3-32b"),

@@ -15,6 +15,7 @@ FileKind = Literal["trainer", "model", "scenario", "sweep", "log", "dataset"]
 _TABLE_NAME = re.compile(r".*\.(jsonl|ndjson|csv|tsv)(\.gz|\.zip)?", re.IGNORECASE)
 _RECORDS = re.compile(r"\s*+(\[\s*+\{|\{.*\}[ \t\r]*+\n\s*+\{)")
 _SCRIPT_SIGN = re.compile(r"\A#!|\.py\b.{0,200} (-m|--multirun)\b")
+_SCENARIO_KEYS = {"tokens", "params", "gpu_hours", "examples", "samples", "audio_hours", "run_time"}
 _OTHER_DOCUMENTS = {"request": "Review", "study": "Compare"}
 
 
@@ -31,7 +32,7 @@ def identify_json(content: bytes | str) -> FileKind | None:
         raise InputError(f"This is a {quoted(kind)} file. Open it on the {_OTHER_DOCUMENTS[kind]} page.")
     if fields.keys() & {"model_type", "architectures", "hidden_size"}:
         return "model"
-    if kind == Scenario.noun or fields.keys() & {"tokens", "params", "gpu_hours", "examples", "samples"}:
+    if kind == Scenario.noun or fields.keys() & _SCENARIO_KEYS:
         return "scenario"
     return None
 

@@ -86,6 +86,8 @@ Explanation = tuple[str, str, Origin | str]
 
 def _attention(bill: Bill) -> Explanation:
     resolved, shape, span = bill.resolved, bill.resolved.shape, bill.resolved.data.span
+    if resolved.run.kind.in_samples:
+        return "", "", "already included in the FLOPs of a sample"
     if resolved.run.speed_is_measured or resolved.run.samples or shape is None:
         return "", "", "already included in your figures"
     per_weight, per_value = (f"{count:g}" for count in resolved.pass_flops())

@@ -10,10 +10,13 @@ from costcore.catalog.architecture import Architecture
 from costcore.estimator import describe
 from costcore.estimator.bill import Bill
 from costcore.estimator.data import CAP_OVER_MEAN
+from costcore.estimator.explain.samples import sample_steps
 from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.sample_data import SampleData
 from costcore.estimator.shape import Shape
 from costcore.estimator.step import TrainingStep
 from costcore.estimator.steps import Key, n
+from costcore.estimator.work import ACTIVATIONS_PER_WIDTH
 from costcore.formulas import memory
 
 
@@ -22,8 +25,8 @@ def input_steps(bill: Bill) -> Iterator[Step]:
     resolved = bill.resolved
     if resolved.shape:
         yield from _model(resolved, resolved.shape)
-    if resolved.run.samples:
-        yield Key.SAMPLES.step(f"{n(resolved.run.samples)} samples", source=TYPED)
+    if isinstance(resolved.data, SampleData):
+        yield from sample_steps(resolved, resolved.data)
     elif resolved.batch_tokens is not None:
         yield from _data(resolved)
     if resolved.flops is not None:
@@ -37,7 +40,7 @@ def _model(resolved: ResolvedRun, shape: Shape) -> Iterator[Step]:
     run = resolved.run
     size = n(shape.total) if shape.active == shape.total else f"{n(shape.active)} active of {n(shape.total)}"
     yield Key.SIZE.step(f"{size} parameters", source=_counted_or_typed(run.model))
-    if not run.samples:
+    if not run.in_samples:
         width = display.number(float(shape.hidden), 5 if run.model else 3)
         source = "its config" if run.model else assumed("N = 12 × layers × width², and width = 128 × layers")
         yield Key.SHAPE.step(f"{display.number(float(shape.layers))} layers, {width} wide", source=source)
@@ -83,8 +86,8 @@ def _data(resolved: ResolvedRun) -> Iterator[Step]:
 
 def _compute(resolved: ResolvedRun) -> Step:
     run = resolved.run
-    formula, values, why = "FLOPs per sample", n(run.flops_per_sample or 0), ""
-    if resolved.shape and not run.flops_per_sample:
+    formula, values, why = "FLOPs per sample", n(resolved.textbook_flops_per_item or 0), ""
+    if resolved.shape and not (run.flops_per_sample or run.kind.in_samples):
         per_weight = resolved.pass_flops()[0]
         formula, values = f"{per_weight:g} × N", f"{n(per_weight)} × {n(resolved.shape.active)}"
         if resolved.teacher:
@@ -141,10 +144,16 @@ def _layout_and_memory(step: TrainingStep) -> Iterator[Step]:
         f"the parallel degrees split it, and ZeRO splits its stage's parts over all GPUs{where}",
     )
     parts, fit = {name: float(size) for name, size in step.memory_parts.items() if size}, step.fit.memory
+    basis = (
+        f"fitted to measured peaks: a token keeps {display.number(fit.activation_bytes)} bytes per layer and unit of "
+        f"width without recomputation, and {display.number(fit.logit_bytes)} per logit"
+    )
+    if resolved.run.kind.in_samples:
+        size = display.number(fit.activation_bytes / ACTIVATIONS_PER_WIDTH)
+        basis = f"assumed: an activation keeps {size} bytes without recomputation, as in language models"
     yield Key.EXPECTED_MEMORY.step(
         f"{gib(sum(parts.values()))}, of the GPU's {gib(resolved.card.memory_bytes)}",
         " + ".join(parts),
         " + ".join(map(gib, parts.values())),
-        f"fitted to measured peaks: a token keeps {display.number(fit.activation_bytes)} bytes per layer and unit of "
-        f"width without recomputation, and {display.number(fit.logit_bytes)} per logit",
+        basis,
     )

@@ -173,14 +173,14 @@ def _stated(bill: Bill) -> Iterator[Step]:
     resolved, speed, run = bill.resolved, bill.throughput, bill.resolved.run
     origin, then = describe.speed_origin(resolved), measured_run(resolved)
     stated = as_stated(then) if run.stated_speed else speed
-    item, peak = "sample" if run.samples else "token", n(resolved.peak_flops_per_s)
+    item, peak = "sample" if run.in_samples else "token", n(resolved.peak_flops_per_s)
     unit, mfu = f"{item}s per second per GPU", percent(float(speed.mfu or 0))
     if run.stated_speed and not run.speed_is_measured:
         yield _typed_mfu(resolved, then, bill, origin)
         return
     if run.seconds_per_step:
         yield Key.STEP_TIME.step(f"{n(run.seconds_per_step)} s", source=origin)
-        values = f"{n(then.data.batch)} / ({n(run.seconds_per_step)} × {n(resolved.pinned_gpus)})"
+        values = f"{n(then.batch)} / ({n(run.seconds_per_step)} × {n(resolved.pinned_gpus)})"
         yield Key.SPEED.step(f"{n(stated.rate or 0)} {unit}", "batch / (step time × GPUs)", values)
     elif not run.hours_are_known:
         yield Key.SPEED.step(f"{n(stated.rate or 0)} {unit}", source=origin)

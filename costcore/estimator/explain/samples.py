@@ -1,0 +1,50 @@
+"""The steps that state the data and the FLOPs of a run that is counted in samples."""
+
+from collections.abc import Iterator
+
+from costcore.base.calculation import Step
+from costcore.base.origin import TYPED, assumed
+from costcore.catalog.sample_models import SECONDS_PER_TOKEN
+from costcore.estimator import describe
+from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.sample_data import SampleData
+from costcore.estimator.steps import Key, n
+
+
+def sample_steps(resolved: ResolvedRun, data: SampleData) -> Iterator[Step]:
+    """Yield the number of samples and, for an image or audio model, their size, their FLOPs and the batch."""
+    run, work, forward = resolved.run, data.work, data.forward
+    samples = f"{n(data.items or 0)} samples"
+    if len(data.factors) == 1:
+        yield Key.SAMPLES.step(samples, source=TYPED)
+    elif data.factors:
+        yield Key.SAMPLES.step(samples, " × ".join(data.factors), " × ".join(map(n, data.factors.values())))
+    if not (work and forward and resolved.shape):
+        return
+
+    size, is_stated = n(data.input_size), getattr(run, work.size_field) is not None
+    scaling = "convolutions and linear layers grow with the pixels, and attention with their square"
+    if work.is_audio:
+        origin = TYPED if is_stated else assumed("full windows; shorter clips cost more for each hour")
+        yield Key.CLIP.step(f"{size} s", source=origin)
+        scaling = f"a clip is padded to {n(work.size)} s; assumed: a token of transcript every {SECONDS_PER_TOKEN:g} s"
+    else:
+        origin = TYPED if is_stated else assumed("the model's own")
+        yield Key.RESOLUTION.step(f"{size} × {size} pixels", source=origin)
+    yield Key.FORWARD.step(
+        f"{n(forward.flops + forward.attention_flops)} FLOPs, with {n(forward.activations)} activations",
+        "convolutions and linear layers + attention",
+        f"{n(forward.flops)} + {n(forward.attention_flops)}",
+        scaling,
+    )
+    if not run.flops_per_sample:
+        passes = f"{resolved.pass_flops()[0] / 2:g}"
+        yield Key.SAMPLE_FLOPS.step(
+            f"{n(resolved.required_flops_per_item())} FLOPs",
+            f"{passes} × layers + 3 × attention",
+            f"{passes} × {n(forward.flops)} + 3 × {n(forward.attention_flops)}",
+            "the backward pass costs twice the forward pass, or once for frozen weights",
+        )
+    yield Key.BATCH.step(
+        f"{n(resolved.batch)} samples per step", source=describe.batch_origin(resolved) or ""
+    )
