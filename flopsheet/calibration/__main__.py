@@ -6,8 +6,13 @@ import pandas as pd
 
 from costcore.catalog import DATA
 from costcore.catalog.fitted import FITTED_FILE
-from flopsheet.calibration.cross_validation import predict_layouts, predict_post_training, predict_pretraining
-from flopsheet.calibration.fitting import fit_all
+from flopsheet.calibration.cross_validation import (
+    predict_images,
+    predict_layouts,
+    predict_post_training,
+    predict_pretraining,
+)
+from flopsheet.calibration.fitting import fit_all, fit_images
 from flopsheet.calibration.scores import (
     PREDICTIONS_TABLE,
     describe_scores,
@@ -21,8 +26,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m flopsheet.calibration", description=__doc__)
     parser.add_argument("--write", action="store_true", help="store the result in the catalog")
     args = parser.parse_args()
-    constants = fit_all().to_json()
-    predictions = [*predict_pretraining(), *predict_layouts(), *predict_post_training()]
+    constants = fit_images(fit_all()).to_json()
+    predictions = [*predict_pretraining(), *predict_layouts(), *predict_post_training(), *predict_images()]
     print(constants, *describe_scores(score_predictions(predictions)).values(), sep="\n\n")
     if args.write:
         atomic.write(FITTED_FILE, constants + "\n")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -11,7 +11,7 @@ from costcore.estimator.bill import bill_of
 from costcore.estimator.describe import layout_name
 from costcore.estimator.layouts import USABLE_MEMORY
 from costcore.estimator.step import TrainingStep, model_step
-from flopsheet.calibration.fitting import fit_all, fit_pretraining
+from flopsheet.calibration.fitting import fit_all, fit_images, fit_pretraining
 from flopsheet.calibration.history import build_past_run
 from flopsheet.calibration.published_runs import PublishedRun, benchmarks, layouts, pretraining_runs
 from flopsheet.calibration.scores import METRICS, Prediction
@@ -30,6 +30,9 @@ def predict(kind: str, run: PublishedRun, fit: Fitted) -> Prediction:
         return _without_range(
             kind, run.name, 1 / run.seconds, float(step.items / step.tuned_time.total / step.layout.gpus)
         )
+    if kind in ("timm", "images"):
+        speed = 1 / float(step.gpu_seconds_per_item)
+        return Prediction(kind, run.name, 1 / run.seconds, speed, speed / high, speed / low)
     reported, likely = run.gpu_hours, float(bill.likely_gpu_hours)
     if run.seconds:
         # From GPU-seconds per token to the metric's unit.
@@ -107,6 +110,14 @@ def predict_post_training() -> Iterator[Prediction]:
     """Yield the predictions of fine-tuning speed, peak memory and RL step time."""
     fit_without = cache(fit_all)
     for kind in ("fine-tuning", "memory", "rl"):
+        for run in METRICS[kind].runs():
+            yield predict(kind, run, fit_without(run.group))
+
+
+def predict_images() -> Iterator[Prediction]:
+    """Yield the predictions of image models' speeds."""
+    fit_without = cache(partial(fit_images, fit_all()))
+    for kind in ("timm", "images"):
         for run in METRICS[kind].runs():
             yield predict(kind, run, fit_without(run.group))
 

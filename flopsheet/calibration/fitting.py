@@ -24,6 +24,8 @@ _EXPERTS, _ADAPTERS = ("expert_cost", "expert_floor"), ("unpack_traffic", "offlo
 _LAYOUTS = [name for name in StepConstants._fields if name not in ("fp8_gain", *_EXPERTS, *_ADAPTERS)]
 # Fine-tuning trainers have their own overheads, but run much the same kernels on the same networks.
 _TRAINER = ("floor_s", "sharded_floor", *_ADAPTERS, "weight_traffic", "activation_traffic")
+# Image models have their own layers between products, and each rank also waits for the slowest data loader.
+_IMAGES = ("activation_traffic", "stragglers", "congestion")
 # A wider range would be of no use in a decision. Coverage is scored with this limit in place.
 _MAX_HIGH_OVER_LOW = 2.99
 # Fewer runs than this say little about a GPU generation.
@@ -31,8 +33,22 @@ _MIN_RUNS_PER_GENERATION = 3
 
 
 def fit_all(without: str = "") -> Fitted:
-    """Return every constant, fitted without one organization's data or one model size's layouts."""
+    """Return every constant of language models, fitted without one organization's data or one model size's layouts."""
     return _fit_rl(_fit_fine_tuning(fit_pretraining(without), without), without)
+
+
+def fit_images(fit: Fitted, without: str = "") -> Fitted:
+    """Return these constants with those of image models, fitted without one organization or one model family."""
+    start = fit.pretraining.step._replace(floor_s=fit.tuned.floor_s)
+    speeds = Sample(published_runs.image_speeds(), fit._replace(images=start))
+    regression = Regression(speeds, speeds.time_errors, _IMAGES, pulls={"stragglers": 0.1})
+    included = speeds.groups != without
+    # timm's benchmark has no data loader and one GPU, so the other sources decide the range.
+    is_real = included & np.array([not run.fold for run in speeds.runs])
+    errors = regression.held_out_errors(start, included, is_real)
+    ends = np.exp(_log_percentiles(errors, len(set(speeds.groups[is_real])))).tolist()
+    fit = fit._replace(images=regression.solve(start, included))
+    return _with_coverage(fit, Evidence.IMAGES, ends, _others(speeds.runs, without))
 
 
 def fit_pretraining(without: str = "") -> Fitted:
@@ -40,11 +56,16 @@ def fit_pretraining(without: str = "") -> Fitted:
     fit = _fit_steps(without if any(run.group == without for run in _step_measurements()) else "")
     runs = _others(published_runs.pretraining_runs(), without)
     errors = np.log([run.gpu_hours / float(bill_of(run.resolve(fit)).likely_gpu_hours) for run in runs])
-    # Weibull's rule: a new error falls below the k-th of n with probability k / (n + 1).
-    ends = np.quantile(errors, [0.1, 0.9], method="weibull")
-    ends *= stats.t.ppf(0.9, len({run.group for run in runs}) - 1) / stats.norm.ppf(0.9)
+    ends = _log_percentiles(errors, len({run.group for run in runs}))
     ends *= min(1.0, np.log(_MAX_HIGH_OVER_LOW) / (ends[1] - ends[0]))
     return _with_coverage(fit, Evidence.PRETRAINING, np.exp(ends).tolist(), runs)
+
+
+def _log_percentiles(log_errors: Array, org_count: int) -> Array:
+    """Return the 10th and 90th percentiles, widened as Student's t is for so few organizations."""
+    # Weibull's rule: a new error falls below the k-th of n with probability k / (n + 1).
+    ends: Array = np.quantile(log_errors, [0.1, 0.9], method="weibull")
+    return ends * float(stats.t.ppf(0.9, org_count - 1) / stats.norm.ppf(0.9))
 
 
 def _step_measurements() -> list[PublishedRun]:
@@ -54,7 +75,7 @@ def _step_measurements() -> list[PublishedRun]:
 @cache
 def _fit_steps(without: str) -> Fitted:
     guess = Calibration(first_guess(StepConstants), first_guess(MemoryConstants))
-    fit = Fitted(guess.step, guess, guess, first_guess(RolloutConstants), {})
+    fit = Fitted(guess.step, guess, guess, first_guess(RolloutConstants), guess.step, {})
     benchmarks = Sample(_others(published_runs.benchmarks(), without), fit)
     start = guess.step._replace(fp8_gain=_fp8_gain(without))
     tuned = Regression(benchmarks, benchmarks.time_errors, [*_LAYOUTS, *_EXPERTS]).solve(start)
@@ -88,7 +109,7 @@ def _fit_fine_tuning(fit: Fitted, without: str) -> Fitted:
     )
     is_sparse = np.array([run.scenario.is_sparse for run in speeds.runs])
     is_ordinary = np.array([not run.flag for run in speeds.runs]) & ~is_sparse
-    dense = Regression(speeds, speeds.time_errors, _TRAINER, anchored=["activation_traffic"])
+    dense = Regression(speeds, speeds.time_errors, _TRAINER, pulls={"activation_traffic": 4.0})
     # Nearly all mixtures of experts are flagged, so they set only their own constant.
     step = Regression(speeds, speeds.time_errors, ["expert_floor"]).solve(
         dense.solve(start, is_ordinary), is_sparse

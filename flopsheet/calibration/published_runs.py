@@ -9,6 +9,7 @@ from typing import Any
 
 from costcore.catalog import optional, rows
 from costcore.catalog.accelerators import Accelerator, accelerator
+from costcore.catalog.architecture import Architecture
 from costcore.catalog.fitted import Fitted
 from costcore.catalog.models import from_config
 from costcore.estimator.data import DEFAULT_SEQ_LEN
@@ -27,6 +28,9 @@ _PLACEHOLDER_TOKENS = 1e9
 # What the Ultra-Scale Playbook's layouts have in common.
 _PLAYBOOK_SOURCE = {"name": "", "org": "Hugging Face", "source": "The Ultra-Scale Playbook (Apache-2.0)"}
 _PLAYBOOK = {"gpu": "h100-sxm", "seq_len": 4096, "batch_sequences": 256, "recompute": "off"}
+_IMAGE_INPUTS = ("model", "resolution", "gpu", "gpus", "micro_batch", "recompute")
+# timm's table has no layers, width or adapters. At its large batches they hardly matter, so these stand in.
+_TIMM_SHAPE = (16, 1024, 0)
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,14 @@ class PublishedRun:
     flag: str = ""  # why its speed is not ordinary: a record, an untuned trainer or a doubtful value
     quality: str = ""  # how a pretraining run's GPU-hours were obtained
     gpu_hours: float = 0.0  # of a whole pretraining run
-    seconds: float = 0.0  # GPU-seconds per token, while steps run
+    seconds: float = 0.0  # GPU-seconds per token or image, while steps run
     peak_bytes: float = 0.0  # per GPU
     series: str = ""  # the name of a benchmark's strong-scaling series
-    fold: str = ""  # the model size of a measured layout
+    fold: str = ""  # the model size of a measured layout, or the family of a model in timm's table
 
     @property
     def group(self) -> str:
-        """What cross-validation leaves out at a time: the organization or, for layouts, the model size."""
+        """What cross-validation leaves out at a time: the fold, or else the organization."""
         return self.fold or self.org
 
     @property
@@ -57,6 +61,8 @@ class PublishedRun:
         if self.gpu_hours:
             return self.gpu.name  # A pretraining run's GPU count and sequence length may be assumed.
         run = self.scenario
+        if run.resolution:
+            return f"{run.resolution} pixels, {run.gpus} × {self.gpu.name}"
         return f"{run.kind.name}, {run.method}, {run.context:,} tokens, {run.gpus} × {self.gpu.name}"
 
     def resolve(self, fit: Fitted) -> ResolvedRun:
@@ -137,6 +143,28 @@ def layouts() -> list[PublishedRun]:
             label = ", ".join([name, *settings])
             flag = "under half the best speed" if run.seconds > limit else ""
             runs.append(replace(run, name=label, fold=name, flag=flag))
+    return runs
+
+
+@cache
+def image_speeds() -> list[PublishedRun]:
+    """Return the measured speeds of image models. Those of timm's table have their model family as the fold."""
+    runs = []
+    for row in rows("image_speeds"):
+        inputs: dict[str, Any] = {
+            field: cell for field, cell in row.items() if cell and field in _IMAGE_INPUTS
+        }
+        if not row["model"]:
+            stage = (0, float(row["forward_flops"]), 0, float(row["activations"]))
+            work: dict[str, Any] = {"task": "classifier", "size": row["resolution"], "stages": [stage]}
+            inputs["model"] = Architecture.for_samples(row["name"], int(row["params"]), *_TIMM_SHAPE, **work)
+        run = Scenario.build(**inputs, samples=_PLACEHOLDER_TOKENS)
+        seconds = 1 / float(row["measured_samples_per_second"])
+        runs.append(
+            PublishedRun(
+                row["name"], row["org"], row["source"], run.card, run, seconds=seconds, fold=row["family"]
+            )
+        )
     return runs
 
 

@@ -1,6 +1,6 @@
 """Fits some of the step model's constants to published runs, within each constant's physical bounds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -82,7 +82,7 @@ class Regression(NamedTuple):
     sample: Sample
     errors: Callable[[Any], Array]
     free: Sequence[str]  # the constants to fit
-    anchored: Sequence[str] = ()  # those of them that only strong evidence moves from their start
+    pulls: Mapping[str, float] = {}  # how many times harder than usual some of them are held near their start
 
     def solve(self, start: Constants, included: Mask | bool = True) -> Constants:
         """Return the constants that fit the included runs. A group's runs are much alike, so n of them weigh as √n."""
@@ -92,7 +92,7 @@ class Regression(NamedTuple):
         )
         low, scale, high = np.array([_limits()[name] for name in self.free]).T
         first = np.array([getattr(start, name) for name in self.free])
-        pull = _START_WEIGHT / scale * np.where(np.isin(self.free, self.anchored), 4.0, 1.0)
+        pull = _START_WEIGHT / scale * np.array([self.pulls.get(name, 1.0) for name in self.free])
 
         def constants(values: Array) -> Constants:
             """Return the start with these values of the free constants."""
@@ -106,12 +106,12 @@ class Regression(NamedTuple):
 
         return constants(least_squares(residuals, first, bounds=(low, high), x_scale=scale, ftol=1e-12).x)
 
-    def held_out_errors(self, start: Constants, included: Mask) -> Array:
-        """Return each included run's error, by constants that were fitted without its group."""
+    def held_out_errors(self, start: Constants, included: Mask, scored: Mask | bool = True) -> Array:
+        """Return the error of each included run that is scored, by constants that were fitted without its group."""
         groups = self.sample.groups
         return np.concatenate(
             [
                 self.errors(self.solve(start, included & (groups != group)))[included & (groups == group)]
-                for group in np.unique(groups[included])
+                for group in np.unique(groups[included & scored])
             ]
         )

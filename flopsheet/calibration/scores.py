@@ -17,6 +17,7 @@ from flopsheet.calibration.published_runs import (
     baseline_gpu_hours,
     benchmarks,
     fine_tunes,
+    image_speeds,
     layouts,
     pretraining_runs,
     rl_steps,
@@ -74,6 +75,16 @@ METRICS = {
         "tokens per second per GPU",
         lambda: [run for run in benchmarks() if run.scenario.tp and run.scenario.pp],
         has_range=False,
+    ),
+    "timm": Metric(
+        "Image models on one RTX 3090, leaving out each family",
+        "images per second",
+        lambda: [run for run in image_speeds() if run.fold],
+    ),
+    "images": Metric(
+        "Image models on other GPUs, leaving out each source",
+        "images per second per GPU",
+        lambda: [run for run in image_speeds() if not run.fold],
     ),
 }
 

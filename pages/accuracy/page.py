@@ -57,6 +57,7 @@ layout.tabs(
         "Layouts": tabs.show_layouts,
         "Fine-tuning": lambda: tabs.show_scores("fine-tuning", "memory"),
         "RL": lambda: tabs.show_scores("rl"),
+        "Images": tabs.show_images,
         "Your team's runs": own_runs.show_tab,
         "Data and dates": tabs.show_sources,
     },

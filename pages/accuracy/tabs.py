@@ -38,6 +38,14 @@ def show_layouts() -> None:
     show_scores("layout memory", "layout speed", "tuned")
 
 
+def show_images() -> None:
+    """Show the evidence for the speed of image models."""
+    layout.caption(
+        "Audio models and adapters have no measurements. They use the same constants, with a wider range."
+    )
+    show_scores("images", "timm")
+
+
 def _show_runs(score: Score) -> None:
     table = []
     for run, prediction in zip(score.runs, score.predictions, strict=True):

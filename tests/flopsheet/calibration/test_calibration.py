@@ -14,7 +14,7 @@ from costcore.catalog.fitted import FITTED_FILE, fitted
 from costcore.estimator.step import model_step
 from flopsheet.calibration import fitting, published_runs
 from flopsheet.calibration.cross_validation import predict, predict_layouts, predict_pretraining
-from flopsheet.calibration.fitting import fit_all, prediction_interval
+from flopsheet.calibration.fitting import fit_all, fit_images, prediction_interval
 from flopsheet.calibration.published_runs import fine_tunes, layouts, pretraining_runs, rl_steps
 from flopsheet.calibration.scores import score_baseline, score_predictions, stored_scores
 from tests.samples import ROOT
@@ -37,7 +37,7 @@ def assert_close(fresh_values, stored_values):
 
 
 def test_the_stored_constants_are_what_the_script_gives():
-    fresh, stored = json.loads(fit_all().to_json()), json.loads(FITTED_FILE.read_text())
+    fresh, stored = json.loads(fit_images(fit_all()).to_json()), json.loads(FITTED_FILE.read_text())
     assert_close(leaves(fresh), leaves(stored))
 
 
@@ -53,7 +53,7 @@ def test_every_constant_has_a_meaning_and_is_within_its_bounds():
     fit, bounds = fitted(), {row["name"]: row for row in rows("constants")}
     values = [
         pair
-        for part in (fit.tuned, *fit.pretraining, *fit.fine_tuning, fit.rollout)
+        for part in (fit.tuned, *fit.pretraining, *fit.fine_tuning, fit.rollout, fit.images)
         for pair in part._asdict().items()
     ]
     assert {name for name, _ in values} == {
