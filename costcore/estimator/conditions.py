@@ -277,6 +277,11 @@ class Conditions(Inputs):
         return self.active_share is not None or self.active_params not in (None, self.params)
 
     @property
+    def layout_fields(self) -> tuple[str, ...]:
+        """The fields of a layout that apply. Image and audio models are trained with data parallelism alone."""
+        return tuple(field for field in LAYOUT_FIELDS if not (self.kind.in_samples and field in DEGREES))
+
+    @property
     def states_layout(self) -> bool:
         """Whether any part of the layout is stated."""
         return any(getattr(self, field) is not None for field in LAYOUT_FIELDS)

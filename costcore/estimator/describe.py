@@ -60,7 +60,7 @@ def layout_origin(resolved: ResolvedRun) -> Origin:
     run = resolved.run
     if not run.states_layout:
         return assumed("the fastest common layout that fits, or else the leanest")
-    chosen = [field for field in LAYOUT_FIELDS if getattr(run, field) is None]
+    chosen = [field for field in run.layout_fields if getattr(run, field) is None]
     labels = [run.declared(field).label.lower() for field in chosen if field not in ("cp", "ep")]
     return (
         assumed(f"{display.listing(labels)}; the rest is yours") if labels else run.origin_of(*LAYOUT_FIELDS)

@@ -19,7 +19,7 @@ from costcore.estimator.degrees import check_degrees
 from costcore.estimator.fields import RunFields
 from costcore.estimator.records import Quote
 from costcore.estimator.sample_data import SampleData
-from costcore.estimator.workloads import OWN_INPUTS, WORKLOADS
+from costcore.estimator.workloads import OWN_INPUTS, TEXT_WORKLOADS
 from costcore.formulas import growth
 
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
@@ -39,7 +39,7 @@ _INSTEAD = {
     **dict.fromkeys(DEGREES, ("zero",)),
 }
 # What does not carry over between a GPU and a CPU machine.
-_PER_DEVICE = (
+PER_DEVICE = (
     "gpus",
     "measured_on",
     "speedups",
@@ -183,7 +183,8 @@ class Scenario(RunFields):
                 f"A speed of {self.measured_with.model_name} says nothing about {name}.", "measured_with"
             )
         for field in OWN_INPUTS if kind.in_samples else _SAMPLE_INPUTS:
-            if getattr(self, field) is not None and field not in kind.inputs:
+            is_neutral = field in DEGREES and getattr(self, field) == 1
+            if getattr(self, field) is not None and field not in kind.inputs and not is_neutral:
                 right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
                 names = display.listing([f"{self.label(other)} ({other})" for other in right])
                 raise InputError(
@@ -192,9 +193,11 @@ class Scenario(RunFields):
 
     def _check_workload(self) -> None:
         kind = self.kind
-        for field in OWN_INPUTS:
+        for field in () if kind.in_samples else OWN_INPUTS:
             if getattr(self, field) is not None and field not in kind.inputs:
-                takers = display.listing([w.id for w in WORKLOADS.values() if field in w.inputs], last="or")
+                takers = display.listing(
+                    [w.id for w in TEXT_WORKLOADS.values() if field in w.inputs], last="or"
+                )
                 label = self.declared(field).label
                 raise InputError(f"{label} ({field}) is for the workload {takers}, not {kind.id}.", field)
         if self.lora_rank and self.method == "full":
@@ -278,7 +281,7 @@ class Scenario(RunFields):
         elif self.recorded_quote(self.terms):
             implied["price"] = None  # It comes back from whichever quote holds after the change.
         if (str(changes.get("gpu", self.gpu)).lower() == CPU.id) != (self.gpu == CPU.id):
-            implied |= dict.fromkeys(_PER_DEVICE)
+            implied |= dict.fromkeys(PER_DEVICE)
         if changes.get("run_time", True) is None:
             implied |= {"pilot_share": None, "exponent": None}
         if "measured_with" in changes:

@@ -34,6 +34,11 @@ class Workload:
         return self.phases.get(phase, 0)
 
     @property
+    def title(self) -> str:
+        """The name at the start of a sentence."""
+        return self.name[0].upper() + self.name[1:]
+
+    @property
     def example(self) -> str:
         """The word for one training example: "pair" for DPO, "prompt" for RL, "image" or "clip"."""
         if self.in_samples:
@@ -108,10 +113,10 @@ WORKLOADS = {
             why="the same for a critic of equal size; 2N each to generate, for old log-probabilities, "
             "for the reference model and for the critic's values",
         ),
-        Workload("images", "image model", Evidence.IMAGES, ("resolution", *_SAMPLES), {Phase.TRAIN: 1}),
+        Workload("images", "image training", Evidence.IMAGES, ("resolution", *_SAMPLES), {Phase.TRAIN: 1}),
         Workload(
             "audio",
-            "audio model",
+            "audio training",
             Evidence.IMAGES,
             ("audio_hours", "clip_seconds", *_SAMPLES),
             {Phase.TRAIN: 1},

@@ -96,7 +96,7 @@ def best_model(run: Scenario, budget_usd: float, law_name: str, search: Search) 
 
 def _base_run(run: Scenario) -> Scenario:
     """Return the run without what describes only its own model. Its speed is kept if the model can rescale it."""
-    if not run.kind.is_pretraining or run.samples or run.method != "full":
+    if not run.kind.is_pretraining or run.in_samples or run.method != "full":
         # The search replaces this size and token count.
         return Scenario.build(
             params=1e9, tokens=1e9, **{field: getattr(run, field) for field in _HARDWARE_AND_PRICE}

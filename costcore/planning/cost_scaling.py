@@ -15,6 +15,14 @@ from costcore.formulas import Array
 
 # The limit of `estimate_grid`'s size factor, in both directions.
 _MAX_FACTOR = 1e6
+_MODEL_AND_SAMPLE_FIELDS = (
+    *MODEL_FIELDS,
+    "flops_per_sample",
+    "ep",
+    "resolution",
+    "audio_hours",
+    "clip_seconds",
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,10 @@ class CostScaling:
     def data_field(self) -> str:
         """The field in which the run's length was given."""
         run = self.result.run
-        return next((field for field in ("samples", "steps", "examples") if getattr(run, field)), "tokens")
+        return next(
+            (field for field in ("samples", "audio_hours", "steps", "examples") if getattr(run, field)),
+            "tokens",
+        )
 
     @property
     def own_data(self) -> float:
@@ -51,7 +62,7 @@ class CostScaling:
         """The plural noun for that unit."""
         if self.data_field == "examples":
             return f"{self.result.run.kind.example}s"
-        return self.data_field
+        return self.data_field.replace("audio_hours", "hours of audio")
 
     @property
     def max_data(self) -> float:
@@ -62,10 +73,12 @@ class CostScaling:
 
     @cached_property
     def varies(self) -> str:
-        """The field on the x axis: params, gpu_hours or the data field."""
+        """The field on the x axis: params, resolution, the known hours or the data field."""
         run = self.result.run
-        if run.gpu_hours:
-            return "gpu_hours"
+        if run.hours_are_known:
+            return str(run.stated_speed)
+        if run.kind.id == "images":
+            return "resolution"
         if self.result.resolved.shape and run.total_tokens:
             return "params"
         return self.data_field
@@ -76,7 +89,10 @@ class CostScaling:
         shape = self.result.resolved.shape
         if shape and self.varies == "params":
             return float(shape.total)
-        return self.result.run.gpu_hours or self.own_data
+        run = self.result.run
+        if run.model and run.model.sample and self.varies == "resolution":
+            return float(run.resolution or run.model.sample.size)
+        return run.gpu_hours or run.run_time or self.own_data
 
     def curves(self, sizes: Array) -> list[CostCurve]:
         """Return the curve with all else fixed and, for a model of known size, the curve with its data growing too."""
@@ -94,11 +110,15 @@ class CostScaling:
             varied["size_factor"] = np.where(valid, factors, 1.0)
         else:
             field, amounts = self.varies, np.where(valid, sizes, self.own_size)
-        if run.gpu_hours:
-            run = run.edit(**dict.fromkeys(MODEL_FIELDS), flops_per_sample=None, ep=None)
+        if run.hours_are_known:
+            # Other hours could be impossible for the run's model.
+            cleared = dict.fromkeys(
+                (*_MODEL_AND_SAMPLE_FIELDS, *(["workload"] if run.kind.in_samples else []))
+            )
+            run = run.edit(**cleared)
             if not run.speedups:
                 varied["measured_on"] = float(self.result.resolved.pinned_gpus)
-        varied[field] = np.round(amounts) if field == "steps" else amounts
+        varied[field] = np.round(amounts) if field in ("steps", "resolution") else amounts
         grid = estimate_grid(run, **varied)
         # Only whole steps can be priced. Scaling the cost back keeps a short run's curve smooth.
         costs = (amounts / varied[field] * spend.cost_usd for spend in (grid.likely, grid.low, grid.high))
@@ -112,6 +132,10 @@ class CostScaling:
     @cached_property
     def doubled_usd(self) -> tuple[float, float]:
         """The cost of a model twice as large: on the same data, and on twice the data."""
+        if self.result.run.kind.in_samples:
+            raise InputError(
+                "An image or audio model has one size. To compare two, pin this run on Estimate."
+            )
         if self.varies != "params":
             raise InputError("This needs the model's size and the amount of data. Start from 'Model size'.")
         fixed, growing = (curve.doubled_usd for curve in self.curves(np.array([])))

@@ -44,7 +44,9 @@ class LayoutOption:
 
     def applied_to(self, run: Scenario) -> Scenario:
         """Return the run in this layout."""
-        return with_conditions(run).edit(**self.inputs)
+        return with_conditions(run).edit(
+            **self.inputs | dict.fromkeys({*LAYOUT_FIELDS} - {*run.layout_fields})
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """Return the layout as JSON-ready values."""

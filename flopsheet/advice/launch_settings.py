@@ -28,6 +28,8 @@ def launch_settings(step: TrainingStep) -> list[LaunchSettings]:
     layout["chunks"] = math.ceil(pipeline_chunks(step.layout.gpus)) if layout["pp"] > 1 else 1
     recompute = layout_settings(step.layout)["recompute"]
     data_parallel = _deepspeed(layout, bool(step.work.offloaded), step.resolved.precision, recompute)
+    if step.resolved.run.kind.in_samples:
+        return [data_parallel]
     return [_torchtitan(layout, recompute), _megatron(layout, recompute), data_parallel]
 
 
@@ -39,7 +41,8 @@ def describe_settings(step: TrainingStep) -> str:
     priced, batch = round(float(step.work.sequences)), _global_batch(step)
     if priced == batch:
         return text
-    return f"{text} The batch is rounded from {priced:,} to {batch:,} sequences, to make whole micro-batches."
+    noun = "samples" if step.resolved.run.in_samples else "sequences"
+    return f"{text} The batch is rounded from {priced:,} to {batch:,} {noun}, to make whole micro-batches."
 
 
 def _global_batch(step: TrainingStep) -> int:

@@ -127,7 +127,7 @@ class MfuCheck:
         generation, communication = float(step.generating_share), float(step.communication_share)
         padded = 1 - 1 / float(padding(step.work, step.layout.micro_batch))
         batch_weight, batch_advice = 0.0, "Small matrices leave a GPU partly idle. Raise the micro-batch size"
-        if not self.result.run.samples:
+        if not self.result.run.in_samples:
             tokens_per_gpu = float(step.items / gpus)
             batch_advice = f"Each GPU gets {display.count(tokens_per_gpu)} tokens per step. {batch_advice}"
             if min(float(step.layout.micro_batch * step.work.seq_len), tokens_per_gpu) < _SMALL_BATCH_TOKENS:
@@ -138,7 +138,7 @@ class MfuCheck:
         # A cause is weighted by its modeled share of a step, or by an assumed share if it is not modeled.
         weighted = [
             (
-                0.1,
+                1.0 if self.result.run.kind.in_samples else 0.1,
                 "Data loader",
                 "Time a few steps on one cached batch. If they are faster, the GPUs are waiting for data.",
             ),

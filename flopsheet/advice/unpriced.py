@@ -52,9 +52,10 @@ class UnpricedEstimate:
     @property
     def sentence(self) -> str:
         """The run's time, and a prompt to enter a price."""
+        device = "machine" if self.result.run.card.is_cpu else "GPU"
         return (
             f"Training {self.result.subject} will likely take {display.duration(self.result.likely.wall_hours)} on "
-            f"{self.result.hardware}. The catalog has no price for this GPU: enter one to see the cost."
+            f"{self.result.hardware}. The catalog has no price for this {device}: enter one to see the cost."
         )
 
     @property
