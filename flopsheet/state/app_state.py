@@ -6,6 +6,8 @@ from pydantic import Field, field_validator, model_validator
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Text
+from costcore.catalog.architecture import Architecture
+from costcore.estimator.conditions import Conditions
 from costcore.estimator.quantities import BUDGET
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.throughput import check_speed
@@ -101,6 +103,15 @@ class AppState(Inputs):
         incoming = saved.synced_with(self._open_run)
         saved_runs = list(save_run(self.other_kinds, self._open_run, incoming))
         return self.edit(run=incoming.run, set_aside=incoming.set_aside, other_kinds=saved_runs)
+
+    def with_model(self, model: Architecture) -> Self:
+        """Return the state with this model. For another kind of model, it first switches to a training type for it."""
+        workload = Conditions(model=model).kind
+        if not workload.in_samples:
+            kinds = [self.run.kind, *(saved.run.kind for saved in reversed(self.other_kinds))]
+            workload = next((kind for kind in kinds if not kind.in_samples), workload)
+        switched = self.with_workload(workload.id)
+        return switched.edit(run=switched.run.edit(model=model))
 
     def with_converted_run(self, run: Scenario) -> Self:
         """Return the state with the open run converted to another input mode, and the old version saved."""

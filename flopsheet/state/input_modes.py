@@ -1,7 +1,7 @@
 """Convert a run between the ways of entering it.
 
-The *input mode* is the sidebar's "Start from": a model size, a measured speed, or known GPU-hours. Switching modes
-never makes up a speed, and never loses one that was typed.
+The *input mode* is the sidebar's "Start from": a model size, a measured speed or time, or known GPU-hours. Switching
+modes never makes up a speed, and never loses one that was typed.
 
 The *data field* is the sidebar's "Give tokens as": tokens, steps, a dataset or examples.
 """
@@ -12,11 +12,11 @@ from typing import Literal
 from costcore.estimator.bill import bill_of
 from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.resolved import resolve
-from costcore.estimator.scenario import AMOUNTS, SPEEDS, Scenario
+from costcore.estimator.scenario import AMOUNTS, DURATIONS, PER_DEVICE, SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS, ROLLOUT_INPUTS, Workload
 from flopsheet.state.example_runs import default_run
 
-InputMode = Literal["size", "tokens", "steps", "samples", "hours"]
+InputMode = Literal["size", "tokens", "steps", "samples", "time", "hours"]
 # The run as it was when each mode was last used, oldest first.
 RunsByMode = Mapping[InputMode, Scenario]
 
@@ -26,8 +26,11 @@ SPEED_FIELDS: dict[InputMode, str | None] = {
     "tokens": "tokens_per_second",
     "steps": "seconds_per_step",
     "samples": "samples_per_second",
+    "time": "run_time",
     "hours": "gpu_hours",
 }
+# In these modes one figure describes the whole run, and no model is shown.
+WHOLE_RUN_MODES = ("time", "hours")
 _MODEL_AND_DATA_FIELDS = (
     *(*MODEL_FIELDS, *AMOUNTS, *ROLLOUT_INPUTS, "tokens_per_example", "passes", "samples"),
     *("flops_per_sample", "batch_tokens", "batch_sequences", "batch_is_assumed", "length_is_estimated"),
@@ -39,6 +42,8 @@ _MEASUREMENT_FIELDS = (
     "measured_with",
     "speed_awaits_model",
     "awaits",
+    "pilot_share",
+    "exponent",
 )
 _DEFAULT_SAMPLES_RUN = Scenario(samples=115e6, awaits="samples_per_second")
 _DEFAULT_TOKENS_PER_EXAMPLE = 600.0
@@ -46,13 +51,17 @@ _DEFAULT_TOKENS_PER_EXAMPLE = 600.0
 
 def available_modes(workload: Workload) -> list[InputMode]:
     """Return the input modes that this training type supports."""
+    if workload.in_samples:
+        return ["size"]
     return [mode for mode in SPEED_FIELDS if mode != "samples" or "samples" in workload.inputs]
 
 
 def input_mode(run: Scenario) -> InputMode:
     """Return the mode in which the run was entered."""
     speed_field = run.awaits or run.stated_speed
-    if run.samples and speed_field != "gpu_hours":
+    if run.kind.in_samples:
+        return "size"
+    if run.samples and speed_field not in DURATIONS:
         return "samples"
     return next((mode for mode, field in SPEED_FIELDS.items() if field == speed_field), "size")
 
@@ -76,9 +85,10 @@ def convert_mode(run: Scenario, mode: InputMode, saved: RunsByMode) -> Scenario:
     previous = by_mode.get(mode)
     if mode == "samples":
         previous = previous or _DEFAULT_SAMPLES_RUN
-    if mode == "hours" and not (previous and previous.gpu_hours):
-        return run.edit(awaits="gpu_hours")
-    if previous and (mode in ("samples", "hours") or not has_model_size(previous)):
+    if mode in WHOLE_RUN_MODES and not (previous and previous.stated_speed == SPEED_FIELDS[mode]):
+        on_gpu = convert_mode(run, "size", saved) if run.card.is_cpu else run
+        return on_gpu.edit(awaits=SPEED_FIELDS[mode])
+    if previous and (mode in ("samples", *WHOLE_RUN_MODES) or not has_model_size(previous)):
         return _combine(run, data_from=previous, speed_from=previous)
     # The remaining modes share one model: the most recently used.
     latest = next(filter(has_model_size, reversed(by_mode.values())), default_run(run.kind))
@@ -94,7 +104,7 @@ def with_mode_speed(run: Scenario, speed: str | float | None, saved: RunsByMode)
     field = str(SPEED_FIELDS[mode])
     # The GPU count of an earlier measurement does not apply to the new one.
     measured_on = None if uses_previous_speed(run) else run.measured_on
-    if mode != "hours":
+    if mode not in WHOLE_RUN_MODES:
         if not speed:
             run = _with_explicit_batch(run)
         return run.edit(**{field: speed}, awaits=field, measured_on=measured_on)
@@ -102,7 +112,9 @@ def with_mode_speed(run: Scenario, speed: str | float | None, saved: RunsByMode)
         return convert_mode(run, "size", saved).edit(awaits=field)
     # Known hours describe the whole run. Clear the hidden model, which could otherwise make them invalid.
     cleared = {name: Scenario.model_fields[name].default for name in _MODEL_AND_DATA_FIELDS}
-    return run.edit(**cleared, ep=None, gpu_hours=speed, measured_on=measured_on)
+    if mode == "time":
+        cleared["sized_for_hours"] = None
+    return run.edit(**cleared, ep=None, **{field: speed}, measured_on=measured_on)
 
 
 def without_model_size(run: Scenario) -> Scenario:
@@ -151,12 +163,18 @@ def convert_data_field(run: Scenario, field: str, batch_tokens: float) -> Scenar
 
 
 def _combine(run: Scenario, data_from: Scenario, speed_from: Scenario) -> Scenario:
-    """Return the run's hardware and prices, with one run's model and data and another run's speed."""
+    """Return the run's hardware and prices, with one run's model and data and another run's speed.
+
+    A speed on a CPU machine and one on a GPU each keep their own hardware.
+    """
     if not speed_from.seconds_per_step:
         data_from = _with_explicit_batch(data_from)
     fields = {name: getattr(data_from, name) for name in _MODEL_AND_DATA_FIELDS}
     fields |= {name: getattr(speed_from, name) for name in _MEASUREMENT_FIELDS}
-    if run.speedups:
+    if run.card.is_cpu != speed_from.card.is_cpu:
+        hardware = ("gpu", "peak_tflops", "memory_gb", "sized_for_hours", *PER_DEVICE)
+        fields |= {name: getattr(speed_from, name) for name in hardware}
+    elif run.speedups:
         fields["measured_on"] = None  # A table of speedups replaces it.
     return run.edit(**fields)
 

@@ -41,12 +41,37 @@ _STEPS: dict[str, Sequence[float]] = {
     "run.dataset_tokens": _log_steps(1e5, 1e13),
     "run.examples": _log_steps(100, 1e8),
     "run.tokens_per_example": _log_steps(20, 1e5),
-    "run.passes": [0.25, 0.5, *range(1, 11), 12, 15, 20],
+    "run.passes": [0.25, 0.5, *range(1, 11), 12, 15, 20, 30, 50, 90, 100, 150, 200, 300, 600],
     "run.steps": _log_steps(10, 1e6),
     "run.prompts_per_step": _doublings(4, 8192),
     "run.samples_per_prompt": _doublings(1, 128),
     "run.response_tokens": _doublings(32, 65_536),
     "run.samples": _log_steps(1e3, 1e11),
+    "run.audio_hours": _log_steps(1, 1e7),
+    "run.resolution": [
+        32,
+        64,
+        96,
+        128,
+        160,
+        192,
+        224,
+        256,
+        288,
+        320,
+        384,
+        448,
+        512,
+        640,
+        768,
+        1024,
+        1536,
+        2048,
+    ],
+    "run.clip_seconds": [*range(1, 10), *range(10, 31, 2)],
+    "run.run_time": [*(minutes / 60 for minutes in _log_steps(0.1, 50)), *_log_steps(1, 1000)],
+    "run.pilot_share": [step / 100 for step in _log_steps(0.1, 100)],
+    "run.exponent": _hundredths(20, 300),
     "run.gpu_hours": _log_steps(1, 1e8),
     # Past one node, only whole nodes.
     "run.gpus": [1, 2, 4, 8, *(size * 2**power for power in range(13) for size in (16, 24)), 2**17],
@@ -80,7 +105,7 @@ class Slider(NamedTuple):
         """Return the state with the field set from this text."""
         model = get_at(app_state, self.path)
         value = read_box(model, self.field, text)
-        if (*self.path, self.field) == ("run", "gpu_hours"):
+        if (*self.path, self.field) in (("run", "gpu_hours"), ("run", "run_time")):
             return app_state.with_speed(value)
         if (*self.path, self.field) == ("run", "gpus"):
             return app_state.edit(run=app_state.run.with_gpus(value))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from costcore import InputError, Scenario
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
-from costcore.estimator.workloads import WORKLOADS
+from costcore.estimator.workloads import TEXT_WORKLOADS
 from flopsheet.advice.config_record import describe_changes, describe_source
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.config_draft import ConfigDraft, stamp_of
@@ -124,7 +124,7 @@ def draw_form(draft: ConfigDraft) -> None:
     layout.answer(f"{run.config.name} is for {run.config.entry['name']}, and runs {run.kind.name}. {state}")
     with widget_row():
         if draft.workload_is_unclear:
-            names = {id_: kind.name for id_, kind in WORKLOADS.items() if id_ != "pretrain"}
+            names = {id_: kind.name for id_, kind in TEXT_WORKLOADS.items() if id_ != "pretrain"}
             select(
                 "Training type",
                 "config.workload",

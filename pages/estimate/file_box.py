@@ -13,6 +13,7 @@ from flopsheet.trainers.settings import Setting
 from pages.estimate import config_form
 from pages.shared import sweep_file
 from pages.shared.log_file import load_log
+from pages.sidebar.model import use_model
 from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import button
 
@@ -66,7 +67,7 @@ def _open(files: list[tuple[str, bytes]]) -> None:
 def _open_model(content: bytes, name: str) -> None:
     model, draft = read_config(content, name), config_form.open_draft()
     if draft is None:
-        session.change("run", model=model)
+        use_model(model)
         return
     role = "teacher" if "teacher" in draft.questions and "model" not in draft.questions else "model"
     named = draft.config.settings.get(role)

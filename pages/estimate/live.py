@@ -36,7 +36,7 @@ def cost(app_state: AppState) -> LiveView[Estimate]:
         "The textbook cost is the FLOPs at the given speed and price. "
         "The likely cost adds attention, restarts, downtime, and any communication that the speed leaves out.",
     )
-    price_text = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per GPU-hour"}
+    price_text = {Key.PRICE.id: f"{display.usd(result.usd_per_gpu_hour)} per {result.run.card.billed_unit}"}
     origins = "; ".join(
         f"{step.name}: {price_text.get(step.key, step.result)} ({step.origin.brief})"
         for step in result.sourced_inputs
@@ -60,7 +60,7 @@ def cost(app_state: AppState) -> LiveView[Estimate]:
 def _choose_chart(result: Estimate, log: bool) -> ChartBuilder:
     """Return the chart builder. Only untimed pretraining also gets a curve on which data grows with the model."""
     run = result.run
-    can_vary_size = result.resolved.shape and run.total_tokens and not run.gpu_hours
+    can_vary_size = result.resolved.shape and run.total_tokens and not run.hours_are_known
     if can_vary_size and (run.seconds_per_step or not run.kind.is_pretraining):
         return partial(cost_by_size_chart, result, log)
     return partial(cost_curves, CostScaling(result), log)

@@ -41,6 +41,14 @@ def show_pilot() -> None:
         handle = {**slider, **positions, "label": "Drag the exponent", "text": EXPONENT.show(k)}
         browser.element("flop-handle", "exponent", handle)
         panel.chart(beside=_show_axes_choice)
+    if session.app_state().run.pilot_share:
+        button(
+            f"Scale my timed run with k = {EXPONENT.show(k)}",
+            "k_to_run",
+            lambda: session.change("run", exponent=session.app_state().scale_up.k),
+            undo_message="Your timed run now has this exponent.",
+            icon=":material/check:",
+        )
     layout.expander("Choose k, or fit it to your pilots", lambda: _show_exponent_inputs(forecast))
     layout.show_calculation(forecast_steps(forecast))
 

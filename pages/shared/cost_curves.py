@@ -8,7 +8,12 @@ from costcore.base import display
 from costcore.planning.cost_scaling import CostScaling
 from pages.ui.charts import BLUE, PURPLE, Canvas, Chart, ChartAxis, Viewport, round_up, swatch
 
-_X_TITLES = {"params": "Model size (parameters)", "gpu_hours": "GPU-hours"}
+_X_TITLES = {
+    "params": "Model size (parameters)",
+    "gpu_hours": "GPU-hours",
+    "run_time": "Measured time (hours)",
+    "resolution": "Resolution (pixels on a side)",
+}
 
 
 def size_and_cost_axes(
@@ -35,7 +40,10 @@ def cost_curves(scaling: CostScaling, log: bool, viewport: Viewport) -> Chart:
     size, cost_usd, noun = scaling.own_size, scaling.result.likely.cost_usd, scaling.data_name
     has_size = scaling.varies == "params"
     title = _X_TITLES.get(scaling.varies, noun.capitalize())
-    canvas = Canvas(*size_and_cost_axes(title, size, cost_usd, log, has_size), viewport=viewport)
+    x_axis, y_axis = size_and_cost_axes(title, size, cost_usd, log, has_size)
+    if scaling.varies == "resolution" and log:
+        x_axis = ChartAxis(title, display.count, min(32.0, size), max(2048.0, 2 * size), log)
+    canvas = Canvas(x_axis, y_axis, viewport=viewport)
     curves = scaling.curves(np.union1d(canvas.x.samples(), [size]))
     canvas.band(curves[0].sizes, curves[0].low, curves[0].high, BLUE)
     canvas.mark(size, cost_usd, f"This run, {display.usd(cost_usd)}", "above left" if log else "above")
@@ -58,9 +66,8 @@ def cost_curves(scaling: CostScaling, log: bool, viewport: Viewport) -> Chart:
             canvas.marker(2 * size, curve.doubled_usd, color, "circle-open", 9, "Doubled")
             label += f"<br><b>Doubling costs {display.times(curve.doubled_usd / cost_usd)}</b>"
         canvas.label_line(curve.sizes, curve.likely, label, side)
-    summary = (
-        f"Likely cost on {scaling.result.hardware}, with its 80% range. Circles show a run twice as large."
-    )
+    doubled = "twice the resolution" if scaling.varies == "resolution" else "a run twice as large"
+    summary = f"Likely cost on {scaling.result.hardware}, with its 80% range. Circles show {doubled}."
     if log:
         summary += " On log axes a power law is a straight line, whose slope is the exponent."
     return Chart(chart_name, summary, canvas, data)

@@ -15,8 +15,18 @@ def metrics_without_price(run: UnpricedEstimate) -> list[Metric]:
 
 
 def time_and_compute_metrics(result: Estimate) -> list[Metric]:
-    """Return the run's wall time, GPU-hours and FLOPs."""
+    """Return the run's wall time, GPU-hours and FLOPs, or a CPU machine's hours."""
     likely, textbook = result.likely, result.textbook
+    if result.run.card.is_cpu:
+        return [
+            Metric("Wall time", display.duration(likely.wall_hours), "Of the full job"),
+            Metric(
+                "Machine-hours",
+                display.count(result.billed_hours),
+                "No GPU-hours",
+                "What you are billed for.",
+            ),
+        ]
     if result.mfu is not None:
         flops_detail = f"At an MFU of {result.mfu_text}"
     elif result.flops is None:
@@ -24,6 +34,8 @@ def time_and_compute_metrics(result: Estimate) -> list[Metric]:
     else:
         flops_detail = "With an assumed step size"
     formula = "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights"
+    if result.run.kind.in_samples:
+        formula = "Floating-point operations: samples × about 3 forward passes, or 2 with frozen weights"
     if result.run.kind.why:
         formula += f"; and {result.run.kind.why}"
     return [

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from costcore.base import display
-from costcore.estimator.conditions import LAYOUT_FIELDS, Conditions
+from costcore.estimator.conditions import Conditions
 from costcore.estimator.describe import layout_fields, layout_settings
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.step import TrainingStep, model_step
@@ -27,7 +27,15 @@ _DATA_FIELD_NAMES = {
 _ALWAYS_VISIBLE = {
     *("workload", "params", "active_share", "tokens", "samples", "flops_per_sample"),
     *("gpu", "peak_tflops", "memory_gb", "gpus", "price", "interrupt_every", "learn"),
-    *("mfu", "tokens_per_second", "samples_per_second", "seconds_per_step", "gpu_hours", "measured_on"),
+    *(
+        "mfu",
+        "tokens_per_second",
+        "samples_per_second",
+        "seconds_per_step",
+        "gpu_hours",
+        "run_time",
+        "measured_on",
+    ),
 }
 
 
@@ -69,7 +77,9 @@ def draw_batch_box(resolved: ResolvedRun, placeholder: str = "") -> None:
 
 def _draw_contents(resolved: ResolvedRun, visible: Collection[str]) -> None:
     run = resolved.run
-    if run.total_tokens:
+    if run.kind.in_samples:
+        RUN.text("batch_sequences", label="Batch size", placeholder=f"{float(resolved.batch):,.0f}, assumed")
+    if run.total_tokens or run.kind.in_samples:
         _draw_trainer_settings(resolved)
         if run.params and resolved.shape:
             active = display.count(float(resolved.shape.active)) if run.active_share else "All of them"
@@ -99,7 +109,7 @@ def _draw_trainer_settings(resolved: ResolvedRun) -> None:
 def draw_layout_boxes(step: TrainingStep, **options: Any) -> None:
     """Draw a box for each number of the layout. An empty one shows what was chosen."""
     for field, value in layout_fields(step.work, step.layout).items():
-        if field in LAYOUT_FIELDS and (field != "ep" or step.resolved.run.is_sparse):
+        if field in step.resolved.run.layout_fields and (field != "ep" or step.resolved.run.is_sparse):
             RUN.text(field, placeholder=f"{value:,}, assumed", **options)
 
 

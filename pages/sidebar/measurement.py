@@ -2,9 +2,10 @@
 
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
-from costcore.estimator.conditions import DEGREES, Conditions
+from costcore.estimator.conditions import Conditions
 from costcore.estimator.describe import layout_fields
 from costcore.estimator.resolved import ResolvedRun
+from costcore.estimator.sample_data import SampleData
 from costcore.estimator.step import model_step
 from pages.sidebar.details import RECOMPUTE_CHOICES, batch_field
 from pages.sidebar.model import select_model
@@ -46,16 +47,18 @@ def _draw_fields(resolved: ResolvedRun, conditions: Conditions) -> None:
         MEASURED.text("params", label="Measured size")
     names = {conditions.gpu: conditions.gpu} | {id_: gpu.name for id_, gpu in accelerators().items()}
     MEASURED.select("gpu", "Measured GPU", names)
-    if run.samples:
+    if run.in_samples and not run.kind.in_samples:
         return
     if not conditions.kind.is_pretraining or run.method != "full":
         MEASURED.choice("method")
     sizes = ["seq_len", batch_field(conditions)]
     if conditions.kind.generates:
         sizes = ["prompts_per_step", "samples_per_prompt", "response_tokens"]
+    if conditions.model and conditions.model.sample:
+        sizes = [conditions.model.sample.size_field, "batch_sequences"]
     assumed = _assumed_values(resolved.under(conditions))
     layout.caption("A gray value is assumed.")
-    for field in (*sizes, "micro_batch", *DEGREES, "zero"):
+    for field in (*sizes, *(field for field in conditions.layout_fields if field != "recompute")):
         placeholder = f"{assumed[field]:,.0f}" if field in assumed else "Assumed"
         MEASURED.text(field, placeholder=placeholder, inline=True)
     MEASURED.select("recompute", "Recompute", {None: "Assumed", **RECOMPUTE_CHOICES})
@@ -65,7 +68,13 @@ def _draw_fields(resolved: ResolvedRun, conditions: Conditions) -> None:
 def _assumed_values(measured: ResolvedRun) -> dict[str, float]:
     """Return the sizes and the layout that the measured run is taken to have had, by field."""
     data, step = measured.data, model_step(measured)
-    sizes = {"seq_len": data.context, "batch_tokens": data.batch, "batch_sequences": data.batch / data.row}
+    sizes = {
+        "seq_len": data.context,
+        "batch_tokens": measured.batch,
+        "batch_sequences": measured.batch / data.row,
+    }
+    if isinstance(data, SampleData) and data.work:
+        sizes[data.work.size_field] = data.input_size
     if measured.run.kind.generates:
         sizes = {
             "prompts_per_step": data.prompts,

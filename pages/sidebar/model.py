@@ -3,8 +3,10 @@
 from costcore import Scenario
 from costcore.base import display
 from costcore.catalog.architecture import Architecture
-from costcore.catalog.models import match_preset, preset_rows
+from costcore.catalog.models import match_preset, preset, preset_rows
+from flopsheet.state.app_state import AppState
 from flopsheet.state.input_modes import without_model_size
+from flopsheet.state.saved_runs import examples_with_same_data, is_example
 from pages.sidebar.sliders import RUN
 from pages.ui import layout, session
 from pages.ui.inputs import Form, select
@@ -20,6 +22,28 @@ def select_model(form: Form = RUN, allow_unknown_size: bool = False, label: str 
     _select(form, label, "model", "params", help_text, allow_unknown_size)
 
 
+def use_model(model: Architecture) -> None:
+    """Make this the run's model. If that changes the training type, say so."""
+    before = session.app_state()
+    after = before.with_model(model)
+    if after.run.kind == before.run.kind:
+        session.use(after)
+    else:
+        switch_type(before, after)
+
+
+def switch_type(before: AppState, after: AppState) -> None:
+    """Use a state with another training type, and say whose data it has."""
+    name = after.run.kind.title
+    message = (
+        f"{name}, on example data." if any(examples_with_same_data(after.run)) else f"{name}, as you left it."
+    )
+    if not is_example(before.run):
+        message += f" Your {before.run.kind.name} run is saved."
+    with session.undoable(message):
+        session.use(after)
+
+
 def select_teacher(run: Scenario) -> None:
     """Draw the Teacher box, and a box for its size unless it is a preset."""
     _select(RUN, "Teacher", "teacher", "teacher", f"The model to distill from. {_PRESET_HELP}")
@@ -31,10 +55,15 @@ def _select(
     form: Form, label: str, field: str, size_field: str, help_text: str, allow_unknown_size: bool = False
 ) -> None:
     """Draw a select box that sets `field` to a preset, or `size_field` to a parameter count."""
-    names = {_BY_SIZE: "Any model, by size"}
+    is_main, in_samples = form is RUN and field == "model", session.app_state().run.kind.in_samples
+    names = {} if in_samples else {_BY_SIZE: "Any model, by size"}
     if allow_unknown_size:
         names[_UNKNOWN_SIZE] = "Size not known"
-    presets = {id_: row["name"] for id_, row in preset_rows().items()}
+    presets = {
+        id_: row["name"]
+        for id_, row in preset_rows().items()
+        if is_main or bool(preset(id_).sample) == in_samples
+    }
     value = getattr(form.model, field) or getattr(form.model, size_field)
     current = _BY_SIZE if value else _UNKNOWN_SIZE
     if isinstance(value, Architecture):
@@ -50,13 +79,15 @@ def _select(
             form.set(**{size_field: display.rounded(getattr(size, "params_total", size))})
         elif choice == _UNKNOWN_SIZE:
             session.change(run=without_model_size(session.app_state().run))
+        elif choice != _UPLOADED and is_main:
+            use_model(preset(choice))
         elif choice != _UPLOADED:
             form.set(**{field: choice})
 
     def on_type(text: str) -> None:
         """Apply a typed size or name. Enter sends the text itself, even while the list shows a match."""
         matches = (choice for choice, name in names.items() if text.strip().lower() in name.lower())
-        if text.strip()[:1].isdigit():
+        if text.strip()[:1].isdigit() and not in_samples:
             form.set(**{size_field: text})
         else:
             on_select(match_preset(text) or next(matches, text))

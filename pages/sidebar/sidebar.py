@@ -6,13 +6,15 @@ import streamlit as st
 
 from costcore import Scenario
 from costcore.base import display
-from costcore.catalog.accelerators import accelerators
+from costcore.catalog.accelerators import CPU, accelerators
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.bill import bill_of
 from costcore.estimator.pricing import on_terms, own_price
 from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.planning.price_edits import as_own_gpu
-from flopsheet.state.input_modes import InputMode, available_modes, convert_mode, input_mode
+from flopsheet.state.app_state import open_run_changes
+from flopsheet.state.example_runs import TIMED_FIT
+from flopsheet.state.input_modes import WHOLE_RUN_MODES, InputMode, available_modes, convert_mode, input_mode
 from pages.sidebar import training_type
 from pages.sidebar.details import draw_details
 from pages.sidebar.model import select_model
@@ -26,6 +28,7 @@ _MODE_NAMES = {
     "tokens": "Measured tokens per second",
     "steps": "Measured seconds per step",
     "samples": "Measured samples per second",
+    "time": "Measured run time",
     "hours": "Known GPU-hours",
 }
 _CUSTOM_GPU = "own GPU"
@@ -101,7 +104,7 @@ def _draw_controls(parts: Part) -> None:
     if Part.PRICE in parts:
         draw_sliders(sliders, "price")
         _draw_price_notes(run, resolved)
-    if Part.SPEED in parts:
+    if Part.SPEED in parts and not run.card.is_cpu:
         draw_details(resolved, visible)
 
 
@@ -109,17 +112,18 @@ def _draw_model_and_data(run: Scenario, sliders: Sliders) -> None:
     mode = input_mode(run)
     training_type.select_type(run)
     names = {option: _MODE_NAMES[option] for option in available_modes(run.kind)}
-    select("Start from", "way", names, mode, _switch_mode)
-    if mode not in ("samples", "hours"):
+    if len(names) > 1:
+        select("Start from", "way", names, mode, _switch_mode)
+    if mode not in ("samples", *WHOLE_RUN_MODES):
         select_model(allow_unknown_size=mode != "size")
     draw_sliders(sliders, *SIZE_FIELDS)
-    if mode == "samples":
-        RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
     if "params" in sliders and run.active_share:
         RUN.text(
             "active_share", display.rounded(run.active_share), help="Empty it for a dense model.", inline=True
         )
     training_type.draw_inputs(run, sliders)
+    if mode == "samples" or run.flops_per_sample:
+        RUN.text("flops_per_sample", placeholder="Optional: gives the MFU")
 
 
 def _switch_mode(mode: InputMode) -> None:
@@ -130,10 +134,13 @@ def _switch_mode(mode: InputMode) -> None:
 
 
 def _draw_gpu_type(run: Scenario, resolved: ResolvedRun) -> None:
-    names = {id_: gpu.name for id_, gpu in accelerators().items()} | {_CUSTOM_GPU: "Your own GPU…"}
+    names = {id_: gpu.name for id_, gpu in accelerators().items()}
+    names |= {CPU.id: "No GPU: a CPU machine", _CUSTOM_GPU: "Your own GPU…"}
     help_text = (
         f"{resolved.card.peak_tflops:g} TFLOP/s dense 16-bit peak, {resolved.card.memory_gb:g} GB of memory."
     )
+    if run.card.is_cpu:
+        help_text = "It is priced per machine-hour, and uses no GPU-hours."
     select("GPU type", "gpu", names, _CUSTOM_GPU if run.peak_tflops else run.gpu, _set_gpu, help=help_text)
     if run.peak_tflops:
         RUN.text("gpu", label="GPU name", apply=_rename_custom_gpu)
@@ -142,8 +149,16 @@ def _draw_gpu_type(run: Scenario, resolved: ResolvedRun) -> None:
 
 
 def _set_gpu(choice: str) -> None:
+    run = session.app_state().run
     if choice == _CUSTOM_GPU:
-        session.change(run=as_own_gpu(session.app_state().run))
+        session.change(
+            run=as_own_gpu(run.edit(gpu=Scenario.model_fields["gpu"].default) if run.card.is_cpu else run)
+        )
+    elif choice == CPU.id and (input_mode(run) != "time" or not run.run_time):
+        with session.undoable(
+            "A CPU machine needs a timed run, so this is an example. Type your own time and price."
+        ):
+            session.change(**open_run_changes(TIMED_FIT))
     else:
         RUN.set(gpu=choice, peak_tflops=None, memory_gb=None)
 
@@ -155,7 +170,7 @@ def _rename_custom_gpu(name: str) -> None:
 def _draw_price_notes(run: Scenario, resolved: ResolvedRun) -> None:
     listed = not run.peak_tflops and catalog_price(run.gpu, run.terms)
     if resolved.price_origin is None:
-        layout.caption("The catalog has no price for this GPU.")
+        layout.caption(f"The catalog has no price for the {resolved.card.name}.")
     elif listed and own_price(run, run.terms):
         price = display.usd(listed.usd_per_gpu_hour)
         layout.caption(

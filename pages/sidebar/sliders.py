@@ -7,13 +7,20 @@ from costcore.base import display
 from costcore.estimator.bill import Bill
 from costcore.estimator.pricing import own_price
 from costcore.estimator.resolved import ResolvedRun
-from flopsheet.state.input_modes import data_field, equivalent_gpu_hours, input_mode
+from flopsheet.state.input_modes import (
+    SPEED_FIELDS,
+    WHOLE_RUN_MODES,
+    data_field,
+    equivalent_gpu_hours,
+    input_mode,
+)
 from pages.ui.inputs import Form
 
 RUN = Form("run")
 
-SIZE_FIELDS = ("gpu_hours", "samples", "params")
+SIZE_FIELDS = ("gpu_hours", "run_time", "pilot_share", "exponent", "params")
 DATA_FIELDS = (
+    *("samples", "audio_hours", "resolution", "clip_seconds"),
     *("tokens", "steps", "dataset_tokens", "examples", "tokens_per_example", "passes"),
     *("prompts_per_step", "samples_per_prompt", "response_tokens"),
 )
@@ -32,18 +39,19 @@ def sliders_for(bill: Bill) -> Sliders:
         "gpus": _value_or_assumed(run.gpus, int(resolved.gpus)),
         "price": _price_slider(resolved),
     }
-    if mode == "samples":
-        sliders["samples"] = {}
-    elif mode != "hours":
-        sliders |= _model_and_data_sliders(run)
-    elif run.gpu_hours:
-        sliders["gpu_hours"] = {}
+    if mode == "samples" or run.kind.in_samples:
+        sliders |= _sample_sliders(run)
+    elif mode in WHOLE_RUN_MODES:
+        sliders |= _whole_run_sliders(resolved, str(SPEED_FIELDS[mode]))
     else:
-        hours = equivalent_gpu_hours(run)
-        sliders["gpu_hours"] = {"shown": hours, "blank": True, "placeholder": f"{display.count(hours)}?"}
+        sliders |= _model_and_data_sliders(run)
+    if run.card.is_cpu:
+        del sliders["gpus"]
     mfu_is_typed = run.stated_speed in ("mfu", "sustained_tflops") and not run.awaits
     # For RL, people know the time of a step and seldom an MFU.
-    if mfu is not None and (mfu_is_typed or (mode == "size" and not run.kind.generates)):
+    if mfu is not None and (
+        mfu_is_typed or (mode == "size" and not (run.kind.generates or run.speed_is_measured))
+    ):
         typed = None if run.changed_since_measured else run.mfu
         sliders["mfu"] = {
             "label": "MFU (utilization)",
@@ -61,6 +69,34 @@ def draw_sliders(sliders: Sliders, *fields: str, key_prefix: str = "") -> None:
 
 def _value_or_assumed(typed: float | None, assumed: float) -> dict[str, Any]:
     return {"shown": typed or assumed, "assumed": not typed}
+
+
+def _sample_sliders(run: Scenario) -> Sliders:
+    sliders: Sliders = {field: {} for field in ("samples", "audio_hours", "steps") if getattr(run, field)}
+    if run.samples or run.audio_hours:
+        sliders["passes"] = _value_or_assumed(run.passes, 1)
+    if run.model and (work := run.model.sample):
+        sliders[work.size_field] = _value_or_assumed(getattr(run, work.size_field), work.size)
+        sliders[work.size_field]["label"] = "Clip length (s)" if work.is_audio else "Resolution (pixels)"
+        if run.samples:
+            sliders["samples"] = {"label": f"{run.kind.example.capitalize()}s"}
+    return sliders
+
+
+def _whole_run_sliders(resolved: ResolvedRun, field: str) -> Sliders:
+    run = resolved.run
+    if getattr(run, field) is None:
+        hours = equivalent_gpu_hours(run)
+        placeholder = f"{display.count(hours)}?"
+        if field == "run_time":
+            hours, placeholder = hours / float(resolved.gpus), "12min?"
+        return {field: {"shown": hours, "blank": True, "placeholder": placeholder}}
+    sliders: Sliders = {field: {}}
+    if run.run_time:
+        sliders["pilot_share"] = _value_or_assumed(run.pilot_share, 1)
+    if run.pilot_share or run.exponent:
+        sliders["exponent"] = _value_or_assumed(run.exponent, 1)
+    return sliders
 
 
 def _model_and_data_sliders(run: Scenario) -> Sliders:
@@ -88,7 +124,7 @@ def _model_and_data_sliders(run: Scenario) -> Sliders:
 
 def _price_slider(resolved: ResolvedRun) -> dict[str, Any]:
     terms = resolved.run.terms
-    label = "Spot price per GPU-hour" if terms == "spot" else "Price per GPU-hour"
+    label = f"{'Spot price' if terms == 'spot' else 'Price'} per {resolved.card.billed_unit}"
     if resolved.price is None:
         return {"label": label, "shown": _LOWEST_PRICE, "blank": True, "placeholder": "Required"}
     return {

@@ -19,6 +19,8 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
     """Draw the speed's controls, and return any other fields that they include."""
     resolved, run = bill.resolved, bill.resolved.run
     mode, other_fields = input_mode(run), []
+    if run.card.is_cpu:
+        return []
     # Seconds per step mean nothing without the size of a step.
     if mode == "steps" and not run.kind.generates:
         draw_batch_box(resolved, "" if run.steps else "Required, to count the steps")
@@ -35,6 +37,8 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
         RUN.text(
             field, apply=_set_speed, label=f"{run.declared(field).label}, per GPU", placeholder=_PLACEHOLDER
         )
+    if run.kind.in_samples:
+        _draw_measured_box(bill)
     if (run.stated_speed or run.awaits) and not (run.speedups or uses_previous_speed(run)):
         RUN.text(
             "measured_on",
@@ -50,6 +54,17 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
         clear = partial(RUN.set, **{run.stated_speed: None})
         button("Use the modeled MFU", "fitted", clear, type="tertiary", icon=":material/undo:")
     return other_fields
+
+
+def _draw_measured_box(bill: Bill) -> None:
+    """Draw the box for an image or audio run's measured speed: the one that was given, or else samples per second."""
+    run = bill.resolved.run
+    if run.speed_is_measured and not run.samples_per_second:
+        RUN.text(str(run.stated_speed))
+        return
+    label = f"{run.kind.example.capitalize()}s per second, per GPU"
+    modeled = f"{display.count(float(bill.rate or 0))}, assumed. Type yours"
+    RUN.text("samples_per_second", label=label, placeholder=modeled)
 
 
 def _set_speed(typed: str | None) -> None:

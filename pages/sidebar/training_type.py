@@ -4,17 +4,17 @@ from costcore import Scenario
 from costcore.base import display
 from costcore.estimator.workloads import WORKLOADS
 from costcore.formulas.memory import ADAPTER_RANK
-from flopsheet.state.input_modes import input_mode
-from flopsheet.state.saved_runs import examples_with_same_data, is_example
-from pages.sidebar.model import select_teacher
+from flopsheet.state.input_modes import WHOLE_RUN_MODES, input_mode
+from pages.sidebar.model import select_teacher, switch_type
 from pages.sidebar.sliders import DATA_FIELDS, RUN, Sliders, draw_sliders
 from pages.ui import session
 from pages.ui.inputs import select, toggle
 
-_NAMES = {id_: workload.name[0].upper() + workload.name[1:] for id_, workload in WORKLOADS.items()}
+_NAMES = {id_: workload.title for id_, workload in WORKLOADS.items()}
 _HELP = (
     "SFT fine-tunes on examples, DPO on pairs of a better and a worse response, and distillation on a "
-    "teacher's logits. GRPO and PPO are reinforcement learning. Each type keeps its own data and speed."
+    "teacher's logits. GRPO and PPO are reinforcement learning. Image and audio models have their own "
+    "inputs. Each type keeps its own data and speed."
 )
 _METHODS = {"full": "Full", "lora": "LoRA", "qlora": "QLoRA"}
 
@@ -31,7 +31,7 @@ def select_method() -> None:
 
 def extra_fields(run: Scenario) -> list[str]:
     """Return the fields that `draw_inputs` shows besides the sliders."""
-    if input_mode(run) == "hours" or (run.kind.is_pretraining and run.method == "full"):
+    if input_mode(run) in WHOLE_RUN_MODES or (run.kind.is_pretraining and run.method == "full"):
         return []
     fields = [
         "method",
@@ -60,15 +60,7 @@ def draw_inputs(run: Scenario, sliders: Sliders) -> None:
 
 
 def _switch_type(workload: str) -> None:
-    before = session.app_state()
-    after = before.with_workload(workload)
-    message = f"{_NAMES[workload]}, as you left it."
-    if any(examples_with_same_data(after.run)):
-        message = f"{_NAMES[workload]}, on example data."
-    if not is_example(before.run):
-        message += f" Your {before.run.kind.name} run is saved."
-    with session.undoable(message):
-        session.use(after)
+    switch_type(session.app_state(), session.app_state().with_workload(workload))
 
 
 def _box_with_default(run: Scenario, field: str, default: float) -> None:
