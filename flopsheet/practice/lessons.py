@@ -9,6 +9,7 @@ from costcore.base import display
 from costcore.base.display import count, duration, percent, times, usd
 from costcore.catalog import prices
 from costcore.catalog.models import preset
+from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import price_sweep
@@ -21,7 +22,7 @@ from flopsheet.queue.settings import Queue, example_jobs
 from flopsheet.queue.simulation import simulate
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import FIRST_SWEEP
-from flopsheet.state.example_runs import WHITEBOARD
+from flopsheet.state.example_runs import WHITEBOARD, default_run
 from flopsheet.state.examples import DEFAULT_STATE
 
 
@@ -209,22 +210,25 @@ def _search_cost() -> Lesson:
 
 
 def _language_and_vision() -> Lesson:
-    text = Scenario.build(model="llama-2-7b", tokens=2e12, gpus=256)
-    # ViT-Base has 86.6M parameters, and cuts a 224-pixel image into 14 × 14 patches and one class token.
-    images = Scenario(params=86.6e6, tokens=197 * 1e8, seq_len=197)
-    large, small = estimate(text), estimate(images)
-    ratio = (large.flops or 0) / (small.flops or 1)
+    images = default_run(WORKLOADS["images"]).edit(gpu="a100", gpus=8)
+    text = Scenario.build(
+        model="bert-large", steps=10**6, batch_sequences=256, seq_len=512, gpu="a100", gpus=8
+    )
+    resnet, bert = estimate(images), estimate(text)
+    sequences, image_count = (text.total_tokens or 0) / text.context, float(resnet.resolved.items or 0)
+    flops_ratio = (bert.flops or 0) / (resnet.flops or 1)
     return _lesson(
         "Why language models cost more than vision models",
         "FLOPs",
-        "Llama 2 7B was trained on 2T tokens. Suppose that a ViT-Base image classifier sees 100M images. How do "
-        "their FLOPs compare?",
-        ("About ten times as many", "About 100 times", "*Several thousand times"),
-        "Both are transformers, so 6ND holds with a patch as a token. The language model has "
-        f"{times(preset('llama-2-7b').params_total / 86.6e6)} the parameters and "
-        f"{times(2e12 / (images.tokens or 1))} the tokens, so {times(ratio)} the FLOPs. Text needs "
-        "no labels and is plentiful, so both factors can keep growing. "
-        "A classifier runs out of labeled images first.",
+        "ResNet-50 trains for 90 epochs on ImageNet's 1.28M images. BERT large trains for 1M steps, each of 256 "
+        "sequences of 512 tokens. How do BERT's FLOPs compare with ResNet's?",
+        ("About the same", "About ten times as many", "*About 100 times", "About 10,000 times"),
+        f"BERT has {times(preset('bert-large').params_total / preset('resnet-50').params_total)} the parameters, "
+        f"and uses each one for every token. One sequence takes {times(flops_ratio * image_count / sequences)} the "
+        f"FLOPs of one image, and there are {times(sequences / image_count)} as many: {times(flops_ratio)} in all. On "
+        f"{bert.hardware} that is {usd(bert.likely.cost_usd)} against {usd(resnet.likely.cost_usd)}, a smaller gap, "
+        f"since ResNet waits for memory and reaches an MFU of only {resnet.mfu_text}. Text needs no labels and is "
+        "plentiful, so language models and their data kept growing. A classifier runs out of labeled images first.",
         run=text,
         pinned=images,
     )
