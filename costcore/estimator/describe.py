@@ -96,6 +96,8 @@ def speed_origin(resolved: ResolvedRun) -> Origin:
         return Origin(Source.TYPED, f"your figure, {holds}", gpus=gpus)
     if resolved.flops_per_item is None:
         return assumed("a placeholder")
+    if run.kind.id == "audio":
+        return assumed(f"modeled on {count}, with the constants of image models")
     return assumed(f"modeled for a typical {run.kind.evidence} run on {count}")
 
 

@@ -17,6 +17,7 @@ MEASURED_RANGE = (0.9, 1.35)
 NARROWS_BY = 0.25
 # Assumed uncertainties, in logs. They add in quadrature.
 UNSEEN_DOUBT = 0.25  # for each feature that no measurement covers
+AUDIO_DOUBT = 0.6  # in addition, since no audio model was measured at all
 SIZE_DOUBT = 0.4  # times the root of the factors of e in size beyond the measured models
 CHANGE_DOUBT = 0.15  # for any change to a measurement's conditions
 RESCALING_DOUBT = 0.2  # for each factor of e by which that changes the time
@@ -64,6 +65,8 @@ def unmeasured_range(resolved: ResolvedRun, step: TrainingStep | None) -> tuple[
     coverage = resolved.fit.coverage[resolved.run.kind.evidence]
     unseen_count = sum(1.0 * applies for applies in unseen(resolved, step).values())
     doubt = np.hypot(UNSEEN_DOUBT * np.sqrt(unseen_count), SIZE_DOUBT * np.sqrt(e_folds_outside(resolved)))
+    if resolved.run.kind.id == "audio":
+        doubt = np.hypot(doubt, AUDIO_DOUBT)
     return widened(coverage.low, coverage.high, doubt)
 
 
@@ -82,7 +85,7 @@ def unseen(resolved: ResolvedRun, step: TrainingStep | None) -> dict[str, Any]:
         "RL with adapters": run.kind.generates and run.method != "full",
         "pretraining with adapters": run.kind.is_pretraining and run.method != "full",
         "models that are not language models": run.in_samples and not run.kind.in_samples,
-        "audio models": run.kind.id == "audio",
+        "audio models (there is no measurement of one)": run.kind.id == "audio",
         "image or audio models with adapters": run.kind.in_samples and run.method != "full",
         "context parallelism": step.layout.cp > 1 if step else False,
         "expert parallelism": step.layout.ep > 1 if step else False,

@@ -26,8 +26,13 @@ def sample_steps(resolved: ResolvedRun, data: SampleData) -> Iterator[Step]:
     scaling = "convolutions and linear layers grow with the pixels, and attention with their square"
     if work.is_audio:
         origin = TYPED if is_stated else assumed("full windows; shorter clips cost more for each hour")
-        yield Key.CLIP.step(f"{size} s", source=origin)
-        scaling = f"a clip is padded to {n(work.size)} s; assumed: a token of transcript every {SECONDS_PER_TOKEN:g} s"
+        padded = data.windows * work.size
+        yield Key.CLIP.step(
+            f"{size} s" + f", padded to {n(padded)} s" * bool(padded > data.input_size), source=origin
+        )
+        scaling = (
+            f"the encoder always runs on {n(work.size)} s; assumed: a token every {SECONDS_PER_TOKEN:g} s"
+        )
     else:
         origin = TYPED if is_stated else assumed("the model's own")
         yield Key.RESOLUTION.step(f"{size} × {size} pixels", source=origin)
