@@ -186,7 +186,9 @@ class Scenario(RunFields):
             is_neutral = field in DEGREES and getattr(self, field) == 1
             if getattr(self, field) is not None and field not in kind.inputs and not is_neutral:
                 right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
-                names = display.listing([f"{self.label(other)} ({other})" for other in right])
+                names = display.listing(
+                    [f"{self.label(other)} (--{other.replace('_', '-')})" for other in right]
+                )
                 raise InputError(
                     f"The option {quoted(self.label(field))} does not apply to {name}. Use {names}.", field
                 )
@@ -220,9 +222,7 @@ class Scenario(RunFields):
         self._needs("seconds_per_step", "batch_sequences")
         if self.data.items is None and not self.hours_are_known:
             field = _MAIN_INPUTS[self.kind.id][0]
-            raise InputError(
-                f"{self.label(field)} ({field}) are required for {self.model_name}, or else steps.", field
-            )
+            raise InputError(f"{self.label(field)} are required for {self.model_name}, or else steps.", field)
 
     def _check_tokens(self) -> None:
         if not (self.kind.generates or self.seconds_per_step):

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -69,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(*map(escape_control_codes, answer.lines), sep="\n")
         sys.stdout.flush()
     except InputError as error:
-        print(f"flopsheet: {_format_error(error, parser)}", file=sys.stderr)
+        print(f"flopsheet: {_format_error(error, parser.flag_for(error.field))}", file=sys.stderr)
         if not isinstance(error, RejectedError):
             return 2
         if args.json:
@@ -87,15 +86,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return answer.status or int(not answer.passed)
 
 
-def _format_error(error: InputError, parser: Parser) -> str:
+def _format_error(error: InputError, flag: str | None) -> str:
     """Return an error as one line. It names the flag to change, and a question also lists its answers."""
-    flag = parser.flag_for(error.field)
     if flag is None:
         return str(error)
     if not isinstance(error, Question):
-        # A message names other inputs as "Label (field)".
-        message = re.sub(r"(?<= \()\w+(?=\))", lambda name: parser.flag_for(name[0]) or name[0], str(error))
-        return f"{flag}: {message}"
+        return f"{flag}: {error}"
     prefix = "" if error.about is None else f"{error.about}="
     options = []
     for choice, label in error.choices.items():
