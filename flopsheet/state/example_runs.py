@@ -7,7 +7,7 @@ from costcore.estimator.workloads import WORKLOADS, Workload
 
 # The speed is the same on any number of GPUs, as in a calculation by hand.
 WHITEBOARD = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, price=2).edit(sustained_tflops=150)
-TIMED_FIT = Scenario(run_time=0.2, pilot_share=0.1, gpu="cpu", price=1.5)
+TIMED_FIT = Scenario(run_time=0.2, gpu="cpu", price=1.5)
 
 _PRETRAINING = Scenario(params=7e9, tokens=2e12, sized_for_hours=14 * 24)
 # Example data, in the proportions of published recipes. The GPU count follows from the model size.

@@ -112,8 +112,6 @@ def with_mode_speed(run: Scenario, speed: str | float | None, saved: RunsByMode)
         return convert_mode(run, "size", saved).edit(awaits=field)
     # Known hours describe the whole run. Clear the hidden model, which could otherwise make them invalid.
     cleared = {name: Scenario.model_fields[name].default for name in _MODEL_AND_DATA_FIELDS}
-    if mode == "time":
-        cleared["sized_for_hours"] = None
     return run.edit(**cleared, ep=None, **{field: speed}, measured_on=measured_on)
 
 

@@ -93,7 +93,7 @@ def after_edit(before: Scenario, run: Scenario) -> Scenario:
     if before.speed_awaits_model and run.measured_on == before.measured_on == resolve(before).gpus:
         # The example's GPU count was not the measurement's either.
         run = run.edit(measured_on=int(resolve(run).gpus)) if run.stated_speed else run
-    if run.sized_for_hours and not run.gpus and resolve(run).flops is None:
+    if run.sized_for_hours and not (run.gpus or run.run_time) and resolve(run).flops is None:
         # Without FLOPs the count cannot follow the run, so it stays.
         return run.edit(gpus=int(resolve(before).gpus))
     return run
@@ -111,7 +111,7 @@ def _with_first_speed(before: Scenario, run: Scenario) -> Scenario:
     is_untouched = before.params == example.params and example in examples_with_same_data(
         before.edit(awaits=None)
     )
-    if before.model or not is_untouched:
+    if before.model or run.model or not is_untouched:
         return run
     try:
         check_speed(run)

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from costcore import InputError, Scenario, estimate
-from costcore.estimator.workloads import WORKLOADS
+from costcore.estimator.workloads import TEXT_WORKLOADS
 from flopsheet.state.app_state import AppState
 from flopsheet.state.example_runs import default_run
 from flopsheet.state.input_modes import (
@@ -28,7 +28,7 @@ def test_switching_mode_keeps_the_cost():
     assert convert_mode(convert_mode(RUN, "samples", {}), "size", {}) == RUN
 
 
-@pytest.mark.parametrize("kind", WORKLOADS.values(), ids=WORKLOADS)
+@pytest.mark.parametrize("kind", TEXT_WORKLOADS.values(), ids=TEXT_WORKLOADS)
 def test_the_data_comes_back_from_any_two_other_modes(kind):
     default = default_run(kind).edit(gpus=256)
     start = convert_data_field(default, "steps", float(default.data.batch))
@@ -56,7 +56,7 @@ def given_as(run, amount):
     return convert_data_field(run, amount, float(run.data.batch))
 
 
-@pytest.mark.parametrize("kind", WORKLOADS.values(), ids=WORKLOADS)
+@pytest.mark.parametrize("kind", TEXT_WORKLOADS.values(), ids=TEXT_WORKLOADS)
 def test_the_tokens_stay_however_they_are_given(kind):
     for first, second in permutations(available_data_fields(kind), 2):
         run = given_as(given_as(default_run(kind), first), second)
@@ -70,6 +70,6 @@ def test_pairs_as_steps_count_both_sequences():
 
 
 def test_timed_steps_do_not_become_tokens_on_an_assumed_batch():
-    run = given_as(default_run(WORKLOADS["sft"]), "steps").edit(seconds_per_step=3)
+    run = given_as(default_run(TEXT_WORKLOADS["sft"]), "steps").edit(seconds_per_step=3)
     with pytest.raises(InputError, match="Seconds per step needs"):
         given_as(run, "tokens")

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from costcore import Scenario, estimate
-from costcore.estimator.workloads import WORKLOADS
+from costcore.estimator.workloads import TEXT_WORKLOADS, WORKLOADS
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState, open_run_changes
 from flopsheet.state.examples import DEFAULT_STATE, ESTIMATE
@@ -11,7 +11,7 @@ from flopsheet.state.input_modes import convert_mode
 from flopsheet.state.request_sources import other_runs
 from flopsheet.state.saved_runs import examples_with_same_data
 
-POST_TRAINING = [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining]
+POST_TRAINING = [id_ for id_, kind in TEXT_WORKLOADS.items() if not kind.is_pretraining]
 
 
 def edited(app_state, **changes):
@@ -33,7 +33,8 @@ def test_pretraining_is_stored_as_no_workload():
 
 @pytest.mark.parametrize(("first", "second"), list(permutations(WORKLOADS, 2)))
 def test_switching_back_loses_nothing_and_borrows_no_speed(first, second):
-    own = {"tokens_per_second": 900, "measured_on": 4, "gpus": 24, "micro_batch": 2, "price": 2}
+    speed = "samples_per_second" if WORKLOADS[first].in_samples else "tokens_per_second"
+    own = {speed: 90, "measured_on": 4, "gpus": 24, "micro_batch": 2, "price": 2}
     before = edited(DEFAULT_STATE.with_workload(first), **own)
     away = links.from_token(links.to_token(before.with_workload(second)))
     assert (away.run.stated_speed, away.run.micro_batch, away.run.price) == (None, None, 2)
