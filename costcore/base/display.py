@@ -79,9 +79,9 @@ def usd_exact(value: float) -> str:
     return f"${value:,.2f}".removesuffix(".00")
 
 
-def rate(usd_per_hour: float) -> str:
-    """Format a price per GPU-hour."""
-    return f"{usd(usd_per_hour)}/GPU-hour"
+def rate(usd_per_hour: float, unit: str = "GPU-hour") -> str:
+    """Format an hourly price."""
+    return f"{usd(usd_per_hour)}/{unit}"
 
 
 def percent(fraction: float) -> str:

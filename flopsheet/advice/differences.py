@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from costcore.base import display
+from costcore.catalog.accelerators import CPU
 from costcore.catalog.offers import TERMS_IN_WORDS
 from costcore.estimator.result import Estimate
 
@@ -19,6 +20,10 @@ _METRICS: dict[str, tuple[str, str, Callable[[float], str]]] = {
     "mfu": ("MFU", "mfu", display.percent),
     "price": ("Price", "usd_per_gpu_hour", display.rate),
     "expected_memory": ("Expected peak per GPU", "expected_memory_bytes", display.gib),
+}
+_FORMATS_ON_CPU: dict[str, Callable[[float], str]] = {
+    "gpus": lambda _: "none",
+    "price": lambda usd: display.rate(usd, CPU.billed_unit),
 }
 _ALWAYS_SHOWN = ("likely_cost", "wall_time", "gpu_time")
 _FITS = {True: "fits", False: "does not fit", None: "unknown"}
@@ -37,10 +42,10 @@ class Difference(NamedTuple):
 def differences(before: Estimate, after: Estimate) -> list[Difference]:
     """Return the cost and time, then every other metric and input that changed."""
     rows = []
-    for key, (label, attribute, format_value) in _METRICS.items():
+    for key, (label, attribute, _) in _METRICS.items():
         old, new = map(attrgetter(attribute), (before, after))
         if old != new or key in _ALWAYS_SHOWN:
-            old_text, new_text = ("unknown" if value is None else format_value(value) for value in (old, new))
+            old_text, new_text = _format_metric(before, key), _format_metric(after, key)
             rows.append(Difference(key, label, old_text, new_text, percent_change(old, new)))
     # Compare whole configs, because two can have the same name and size.
     if before.run.model != after.run.model:
@@ -60,6 +65,14 @@ def percent_change(old: float | None, new: float | None) -> str:
     if not old or not new or old == new:
         return ""
     return display.signed(display.percent(round(new / old - 1, 9)))
+
+
+def _format_metric(result: Estimate, key: str) -> str:
+    _, attribute, format_value = _METRICS[key]
+    if result.run.card.is_cpu:
+        format_value = _FORMATS_ON_CPU.get(key, format_value)
+    value = attrgetter(attribute)(result)
+    return "unknown" if value is None else format_value(value)
 
 
 def _describe_model(result: Estimate) -> str:

@@ -123,4 +123,4 @@ def _describe_price(result: Estimate) -> str:
         dated = f"as of {origin.date}"
         if origin.is_old:
             dated += f", {OLD}"
-    return f"{display.rate(result.usd_per_gpu_hour)} ({dated})"
+    return f"{display.rate(result.usd_per_gpu_hour, result.run.card.billed_unit)} ({dated})"

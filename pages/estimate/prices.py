@@ -28,11 +28,6 @@ _TIER_LABELS = {Tier.SHIPPED: "Shipped", Tier.REFRESHED: "Refreshed", Tier.TEAM:
 def draw(result: Estimate) -> None:
     """Show the run's price, the offers for its GPU, and the controls to refresh or set prices."""
     gpu = result.resolved.card
-    if gpu.is_cpu:
-        layout.text(
-            f"The catalog lists only GPUs. This run pays your {display.usd(result.usd_per_gpu_hour)} per machine-hour."
-        )
-        return
     layout.text(
         f"The {gpu.name} has a dense 16-bit peak of {gpu.peak_tflops:g} TFLOP/s and {gpu.memory_gb:g} GB of memory. "
         f"This run pays {display.rate(result.usd_per_gpu_hour)} ({result.resolved.price_origin})."

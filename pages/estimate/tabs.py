@@ -1,5 +1,6 @@
 """The Estimate page's tabs."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -26,20 +27,19 @@ _CUSTOM_GRID = "own"
 
 def show_tabs(result: Estimate, panel: LivePanel[Estimate]) -> None:
     """Show the tabs. Links with a tab's former name still open it."""
-    layout.tabs(
-        "estimate",
-        {
-            "Cost by size": lambda: panel.chart(
-                beside=lambda: Form().choice("cost_axes", label_visibility="collapsed")
-            ),
-            "Cost breakdown": lambda: _show_cost_breakdown(result),
-            "Memory": lambda: show_memory(result),
-            "MFU check": lambda: _show_mfu_check(result),
-            "Carbon": lambda: _show_carbon(result),
-            "Prices": lambda: _show_prices(result),
-        },
-        renamed={"Cost per token": "Prices", "Textbook to bill": "Cost breakdown"},
-    )
+    tabs: dict[str, Callable[[], object]] = {
+        "Cost by size": lambda: panel.chart(
+            beside=lambda: Form().choice("cost_axes", label_visibility="collapsed")
+        ),
+        "Cost breakdown": lambda: _show_cost_breakdown(result),
+        "Memory": lambda: show_memory(result),
+        "MFU check": lambda: _show_mfu_check(result),
+        "Carbon": lambda: _show_carbon(result),
+        "Prices": lambda: _show_prices(result),
+    }
+    if result.run.card.is_cpu:
+        del tabs["Memory"], tabs["MFU check"], tabs["Prices"]
+    layout.tabs("estimate", tabs, renamed={"Cost per token": "Prices", "Textbook to bill": "Cost breakdown"})
 
 
 def _show_prices(result: Estimate) -> None:
@@ -135,11 +135,9 @@ def _show_carbon(result: Estimate) -> None:
         _RUN_FORM.text("watts", placeholder=f"{energy.watts:g}, rated" if energy else "Needed", width=150)
         _RUN_FORM.text("pue", placeholder=display.number(energy.pue) if energy else None, width=150)
     if energy is None:
-        raise InputError("Enter your GPU's power in watts to see its energy use.")
+        raise InputError(f"Enter the power of the {run.card.name} in watts to see its energy use.")
     layout.metrics(
-        Metric(
-            "Device energy", display.energy(energy.device_kwh), f"{display.number(energy.watts)} W per GPU"
-        ),
+        Metric("Device energy", display.energy(energy.device_kwh), f"{display.number(energy.watts)} W each"),
         Metric(
             "Facility energy",
             display.energy(energy.facility_kwh),

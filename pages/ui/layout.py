@@ -219,7 +219,7 @@ def tabs(
     """
     key, default = f"tab.{key}", opens_on or next(iter(views))
     linked = st.query_params.get(links.VIEW_PARAMETER, "")
-    if key not in st.session_state or is_history_navigation():
+    if st.session_state.get(key) not in views or is_history_navigation():
         wanted = (renamed or {}).get(linked, linked)
         st.session_state[key] = wanted if wanted in views else default
     selected = st.session_state[key]
