@@ -56,7 +56,13 @@ class Sweep(Inputs):
     gpu_hours: Annotated[
         float | None, Quantity("GPU-hours per run", "One run's GPUs × its wall hours.", "count", 1e-6, 1e11)
     ] = None
-    price: Annotated[float | None, replace(PRICE, help="Dollars per GPU-hour.")] = None
+    machine_hours: Annotated[
+        float | None,
+        Quantity("Machine-hours per run", "One run's hours on a machine without a GPU.", "count", 1e-6, 1e11),
+    ] = None
+    price: Annotated[
+        float | None, replace(PRICE, help="Dollars per GPU-hour, or per hour of a CPU machine.")
+    ] = None
     data_multiplier: Annotated[
         float,
         Quantity(
@@ -98,6 +104,17 @@ class Sweep(Inputs):
             )
         return self
 
+    @model_validator(mode="after")
+    def _check_hours(self) -> Self:
+        if self.gpu_hours and self.machine_hours:
+            raise InputError("Give a run's GPU-hours or its machine-hours, not both.", "machine_hours")
+        return self
+
+    @property
+    def own_hours(self) -> float | None:
+        """The GPU-hours or machine-hours of one run, or None if they come from a run's estimate."""
+        return self.gpu_hours or self.machine_hours
+
     @property
     def full_runs(self) -> int:
         """The number of runs before trimming."""
@@ -120,21 +137,29 @@ class Sweep(Inputs):
 
 @dataclass(frozen=True)
 class PricedSweep:
-    """A sweep with the GPU-hours and price of one run."""
+    """A sweep with the hours and price of one run. They are GPU-hours, or machine-hours if it is `on_cpu`."""
 
     sweep: Sweep
-    base_gpu_hours: float
-    usd_per_gpu_hour: float
+    base_hours: float
+    usd_per_hour: float
+    on_cpu: bool = False
+    exponent: float = 1.0  # A run's time grows as its data to this power.
 
     @property
-    def gpu_hours_per_run(self) -> float:
-        """One run's GPU-hours, with the data multiplier and the allowance for failures."""
-        return self.base_gpu_hours * self.sweep.data_multiplier * (1 + self.sweep.failed_share)
+    def billed_unit(self) -> str:
+        """What the price is for: "GPU-hour" or "machine-hour"."""
+        return "machine-hour" if self.on_cpu else "GPU-hour"
+
+    @property
+    def hours_per_run(self) -> float:
+        """One run's hours, with the data multiplier and the allowance for failures."""
+        data_factor = math.pow(self.sweep.data_multiplier, self.exponent)
+        return self.base_hours * data_factor * (1 + self.sweep.failed_share)
 
     @property
     def usd_per_run(self) -> float:
         """The cost of one run."""
-        return self.gpu_hours_per_run * self.usd_per_gpu_hour
+        return self.hours_per_run * self.usd_per_hour
 
     @property
     def runs(self) -> int:
@@ -142,14 +167,24 @@ class PricedSweep:
         return self.sweep.kept_runs * self.sweep.repeats
 
     @property
+    def billed_hours(self) -> float:
+        """The total hours that the price applies to."""
+        return self.runs * self.hours_per_run
+
+    @property
     def gpu_hours(self) -> float:
         """The total GPU-hours."""
-        return self.runs * self.gpu_hours_per_run
+        return 0.0 if self.on_cpu else self.billed_hours
+
+    @property
+    def machine_hours(self) -> float:
+        """The total hours on CPU machines."""
+        return self.billed_hours - self.gpu_hours
 
     @property
     def cost_usd(self) -> float:
         """The total cost."""
-        return self.gpu_hours * self.usd_per_gpu_hour
+        return self.billed_hours * self.usd_per_hour
 
     @property
     def untrimmed(self) -> "PricedSweep":
@@ -159,13 +194,20 @@ class PricedSweep:
 
 def price_sweep(sweep: Sweep, run: Estimate | None = None) -> PricedSweep:
     """Return the priced sweep. Its hours and price per run default to those of the run's estimate."""
-    hours, price = sweep.gpu_hours, sweep.price
-    if run:
-        hours, price = hours or run.likely.gpu_hours, price or run.usd_per_gpu_hour
+    hours, price, on_cpu, exponent = sweep.own_hours, sweep.price, bool(sweep.machine_hours), 1.0
+    if run and hours is None:
+        hours, on_cpu, exponent = run.billed_hours, run.run.card.is_cpu, run.run.exponent or 1.0
+    if run and price is None:
+        if run.run.card.is_cpu != on_cpu:
+            raise InputError(
+                f"{quoted(sweep.name)} needs its own price, because the run's is per {run.run.card.billed_unit}.",
+                "price",
+            )
+        price = run.usd_per_gpu_hour
     if hours is None or price is None:
         field = "gpu_hours" if hours is None else "price"
         raise InputError(f"{Sweep.declared(field).label} is required for {quoted(sweep.name)}.", field)
-    return PricedSweep(sweep, hours, price)
+    return PricedSweep(sweep, hours, price, on_cpu, exponent)
 
 
 def exceeds(cost_usd: float, limit_usd: float) -> bool:
@@ -190,6 +232,11 @@ class SweepMonth:
     def gpu_hours(self) -> float:
         """The total GPU-hours."""
         return sum(priced.gpu_hours for priced in self.sweeps)
+
+    @property
+    def machine_hours(self) -> float:
+        """The total hours on CPU machines."""
+        return sum(priced.machine_hours for priced in self.sweeps)
 
     @property
     def cost_usd(self) -> float:

@@ -1,11 +1,21 @@
 """Sentences and calculation steps for sweeps."""
 
+from collections.abc import Callable
+
 from costcore.base.calculation import Step
-from costcore.base.display import count, percent, plural, precise, usd_exact
+from costcore.base.display import count, gpu_hours, percent, plural, precise, usd_exact
 from costcore.base.sums import usd_split
 from costcore.planning.sweep import MONTH_DAYS, PricedSweep, Sweep, SweepMonth
 
 EVEN_PACE = f"assumed: the sweeps run at an even pace through a {MONTH_DAYS}-day month"
+
+
+def describe_hours(on_gpus: float, on_cpus: float | None, show: Callable[[float], str] = gpu_hours) -> str:
+    """Return text such as "40 GPU-hours and 20 machine-hours". `show` formats the GPU-hours."""
+    if not on_cpus:
+        return show(on_gpus)
+    machine_hours = "1 machine-hour" if count(on_cpus) == "1" else f"{count(on_cpus)} machine-hours"
+    return f"{show(on_gpus)} and {machine_hours}" if on_gpus else machine_hours
 
 
 def describe_trim(sweep: Sweep) -> str:
@@ -40,7 +50,8 @@ def describe_month(month: SweepMonth) -> str:
 
 def sweep_steps(priced: PricedSweep) -> list[Step]:
     """Return the calculation of one sweep's cost."""
-    sweep, gpu_hours = priced.sweep, precise(priced.gpu_hours)
+    sweep, hours, unit = priced.sweep, precise(priced.billed_hours), f"{priced.billed_unit}s"
+    power = "" if priced.exponent == 1 else f"^{precise(priced.exponent)}"
     factors, formula = [axis.kept for axis in sweep.axes] or [1], "product of the axes"
     if sweep.runs:
         factors, formula = [sweep.runs], "stated runs"
@@ -55,18 +66,18 @@ def sweep_steps(priced: PricedSweep) -> list[Step]:
             " × ".join(map("{:,}".format, factors)),
         ),
         Step(
-            f"{sweep.name}: GPU time",
-            f"{gpu_hours} GPU-hours",
-            "runs × GPU-hours per run × data multiplier × (1 + failed share)",
-            f"{precise(priced.runs)} × {precise(priced.base_gpu_hours)} × {precise(sweep.data_multiplier)} × "
+            f"{sweep.name}: {'machine' if priced.on_cpu else 'GPU'} time",
+            f"{hours} {unit}",
+            f"runs × {unit} per run × data multiplier{power} × (1 + failed share)",
+            f"{precise(priced.runs)} × {precise(priced.base_hours)} × {precise(sweep.data_multiplier)}{power} × "
             f"(1 + {precise(sweep.failed_share)})",
-            "" if sweep.gpu_hours else "GPU-hours per run are from the Estimate page",
+            "" if sweep.own_hours else f"{unit} per run are from the run's estimate",
         ),
         Step(
             f"{sweep.name}: cost",
             usd_exact(priced.cost_usd),
-            "GPU-hours × price",
-            f"{gpu_hours} × ${precise(priced.usd_per_gpu_hour)}",
+            f"{unit} × price",
+            f"{hours} × ${precise(priced.usd_per_hour)}",
         ),
     ]
 

@@ -1,6 +1,7 @@
 """`flopsheet sweep`: prices a sweep against a monthly budget."""
 
 import argparse
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from costcore.planning.cuts import cuts_within
 from costcore.planning.generation import resize_sweeps
 from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.generation import describe_resized
-from flopsheet.advice.sweep import describe_month, describe_trim, month_steps
+from flopsheet.advice.sweep import describe_hours, describe_month, describe_trim, month_steps, sweep_steps
 from flopsheet.advice.unpriced import estimate_for_sweeps
 from flopsheet.cli.options import (
     Answer,
@@ -20,14 +21,16 @@ from flopsheet.cli.options import (
     given_values,
     parse_name_value_pairs,
 )
-from flopsheet.cli.run_options import add_run_options, run_from_args
+from flopsheet.cli.run_options import add_run_options, run_from_args, run_is_given
 from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
 from flopsheet.state.app_state import AppState
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.parsed_sweep import as_sweeps, check_axis_count
 
-_FIELDS = ("runs", "gpu_hours", "price", "data_multiplier", "failed_share", "repeats")
+_FIELDS = ("runs", "data_multiplier", "failed_share", "repeats")
+# A sweep and a run both have these, and share their flags.
+_COST_FIELDS = ("gpu_hours", "price")
 
 
 def add_options(parser: Parser) -> None:
@@ -48,32 +51,42 @@ def add_options(parser: Parser) -> None:
     )
     parser.add_inputs(Sweep, _FIELDS)
     parser.add_argument(
-        "--scenario", metavar="FILE_OR_LINK", help="Take a run's hours and price from this run's estimate."
-    )
-    parser.add_argument(
-        "--budget", metavar="USD", help="The month's budget. Required, unless --project gives it."
+        "--budget",
+        metavar="USD",
+        help="The month's budget. Required, unless --project gives it or flags describe the run.",
     )
     parser.add_inputs(AppState, ["spent"])
     parser.add_argument("--project", help="Take this month's ceiling and spend from the ledger.")
     parser.add_argument("--db", metavar="PATH", help="The ledger, for --project.")
     parser.add_output()
+    add_run_options(parser)
 
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return the sweeps' cost. The command fails if they are over budget."""
-    sweeps, from_file = _read_sweeps(args)
-    run = None
-    if args.scenario is not None:
-        run = estimate_for_sweeps(sweeps, _read_scenario(args.scenario))
+    scenario = _read_run(args)
+    sweeps, from_file = _read_sweeps(args, scenario)
+    run = estimate_for_sweeps(sweeps, scenario) if scenario else None
     priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
-    month = SweepMonth(priced, *_budget_and_spent(args, priced))
+    has_budget = scenario is None or given_values(args, ("scenario", "budget", "spent", "project"))
+    month = (
+        SweepMonth(priced, *_budget_and_spent(args, priced)) if has_budget else SweepMonth(priced, math.inf)
+    )
     notes = [sweep.note for sweep in sweeps if sweep.note]
     resized = resize_sweeps(month, run)
     if resized:
         notes.append(describe_resized(month, resized))
     if run and not all(sweep.price for sweep in sweeps):
         notes += price_notes(run)
-    lines = [describe_month(month), *dict.fromkeys(notes)]
+    if has_budget:
+        sentence, steps = describe_month(month), month_steps(month)
+    else:
+        hours = describe_hours(month.gpu_hours, month.machine_hours)
+        sentence = (
+            f"{display.plural(month.runs, 'run')} will cost {display.usd(month.cost_usd)}, for {hours}."
+        )
+        steps = [step for sweep in priced for step in sweep_steps(sweep)]
+    lines = [sentence, *dict.fromkeys(notes)]
     if not month.fits and len(sweeps) == 1:
         max_runs = month.affordable_runs(0)
         lines.append(f"The budget covers {display.plural(max_runs, 'run')}.")
@@ -81,29 +94,31 @@ def answer(args: argparse.Namespace) -> Answer:
     fields = {
         "runs": month.runs,
         "gpu_hours": month.gpu_hours,
+        "machine_hours": month.machine_hours or None,
         "cost_usd": month.cost_usd,
-        "budget_share": month.budget_share,
-        "fits": month.fits,
+        "budget_share": month.budget_share if has_budget else None,
+        "fits": month.fits if has_budget else None,
         "notes": notes,
         **from_file,
     }
-    return Answer([*lines, *calculation_lines(args, month_steps(month))], fields, passed=month.fits)
+    return Answer([*lines, *calculation_lines(args, steps)], fields, passed=month.fits)
 
 
-def _read_scenario(source: str) -> Scenario:
-    """Return the saved run. It needs its own parser, since some of the sweep's flags have the same names as a run's."""
-    parser = Parser()
-    add_run_options(parser)
-    return run_from_args(parser.parse_args([f"--scenario={source}"]))
+def _read_run(args: argparse.Namespace) -> Scenario | None:
+    """Return one run of the sweep, or None if the flags give no more than its GPU-hours and price."""
+    without_cost = argparse.Namespace(**vars(args) | dict.fromkeys(_COST_FIELDS))
+    if not run_is_given(without_cost):
+        return None
+    return run_from_args(args if args.scenario is None else without_cost)
 
 
-def _read_sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]:
+def _read_sweeps(args: argparse.Namespace, run: Scenario | None) -> tuple[list[Sweep], dict[str, Any]]:
     """Return the sweeps from the flags and the file, and any JSON fields that only a file gives."""
     axes = [
         {"name": name, "count": count} for name, count in parse_name_value_pairs(args.axes, "--axis", "lr=5")
     ]
     check_axis_count(len(axes))
-    fields = given_values(args, _FIELDS)
+    fields = given_values(args, (*_FIELDS, *_COST_FIELDS))
     from_flags = Sweep.build(axes=axes, **fields)
     if args.file is None:
         if not axes and args.runs is None:
@@ -113,8 +128,8 @@ def _read_sweeps(args: argparse.Namespace) -> tuple[list[Sweep], dict[str, Any]]
     in_file = read_sweeps(read_file(args.file, MAX_SWEEP_BYTES), args.file)
     parsed = [replace(sweep, axes={**sweep.axes, **extra_axes}) for sweep in in_file]
     first = parsed[0]
-    if args.scenario is not None and not first.ceiling_gpu_hours:
-        fields.setdefault("gpu_hours", None)  # the scenario's estimate gives them
+    if run and (args.scenario is None or run.run_time or not first.ceiling_gpu_hours):
+        fields.setdefault("gpu_hours", None)  # the run's estimate gives them
     facts = {
         "search_space_size": first.grid_size,
         "gpus_per_run": first.gpus_per_run,

@@ -22,7 +22,7 @@ def with_sweep_file(
     carried_over: dict[str, Any] = {"price": current.price, "failed_share": current.failed_share}
     if not beside:
         carried_over["repeats"] = current.repeats
-    run_cost = {"gpu_hours": current.gpu_hours, "data_multiplier": current.data_multiplier}
+    run_cost = current.model_dump(include={"gpu_hours", "machine_hours", "data_multiplier"})
     new_sweeps = []
     for sweep in as_sweeps(parsed, **carried_over, **replies):
         needs_runs = sweep.runs is not None and not all(part.is_capped_grid for part in parsed)

@@ -90,4 +90,4 @@ def _apply_file(file: _SweepFile) -> None:
     file.is_applied = True
     if not (file.sweeps[0].ceiling_gpu_hours or "gpu_hours" in file.questions.replies):
         first = app_state.sweeps[app_state.open_sweep]
-        st.session_state[UNCHECKED] = (first.name, first.gpu_hours)
+        st.session_state[UNCHECKED] = (first.name, first.own_hours)

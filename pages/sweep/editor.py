@@ -7,6 +7,7 @@ import streamlit as st
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth
+from flopsheet.advice.sweep import describe_hours
 from pages.shared.sweep_file import UNCHECKED
 from pages.ui import layout, session
 from pages.ui.editor import Rows, check_column, quantity_column, table_editor, text_column
@@ -42,12 +43,14 @@ def show_sliders(form: Form, priced: PricedSweep) -> None:
         _show_axis_sliders(form, indexes[:_AXES_SHOWN])
         if len(indexes) > _AXES_SHOWN:
             layout.expander("The other axes", partial(_show_axis_sliders, form, indexes[_AXES_SHOWN:]))
-    form.slider(
-        "gpu_hours", sweep.gpu_hours or display.rounded(priced.base_gpu_hours), assumed=not sweep.gpu_hours
-    )
-    if sweep.gpu_hours is None:
-        layout.caption("Each run is the one in the sidebar, unless you enter its GPU-hours.")
-    if st.session_state.get(UNCHECKED) == (sweep.name, sweep.gpu_hours):
+    hours = sweep.own_hours or display.rounded(priced.base_hours)
+    if priced.on_cpu:
+        form.text("machine_hours", hours, assumed=not sweep.own_hours)
+    else:
+        form.slider("gpu_hours", hours, assumed=not sweep.own_hours)
+    if sweep.own_hours is None:
+        layout.caption(f"Each run is the one in the sidebar, unless you enter its {priced.billed_unit}s.")
+    if st.session_state.get(UNCHECKED) == (sweep.name, sweep.own_hours):
         layout.warnings(
             [
                 "The file does not give the cost of one run. "
@@ -71,15 +74,15 @@ def show_price(form: Form, priced: PricedSweep) -> None:
     sweep = priced.sweep
     form.text(
         "price",
-        sweep.price or display.cents(priced.usd_per_gpu_hour),
-        label="Price per GPU-hour" if sweep.price else "The sweep's own price",
+        sweep.price or display.cents(priced.usd_per_hour),
+        label=f"Price per {priced.billed_unit}" if sweep.price else "The sweep's own price",
         help="Clear it to use the run's price from the Estimate page.",
         assumed=not sweep.price,
         width=170,
     )
-    if sweep.gpu_hours is None:
+    if sweep.own_hours is None:
         form.text("data_multiplier", help="Relative to the run's data, such as 2%.", width=150)
-    if sweep.gpu_hours or sweep.price:
+    if sweep.own_hours or sweep.price:
         button(
             "Use the run's cost from Estimate",
             "from_estimate",
@@ -90,9 +93,16 @@ def show_price(form: Form, priced: PricedSweep) -> None:
         )
 
 
+def ask_for_prices() -> None:
+    """Draw a price box for each sweep that has none, for when the run's price cannot stand in."""
+    for index, sweep in enumerate(session.app_state().sweeps):
+        if sweep.price is None:
+            Form("sweeps", index).text("price", label=f"Price for {sweep.name}", width=185)
+
+
 def _use_estimate(form: Form) -> None:
     session.result()  # If the run has no price, this raises the error next to the button.
-    form.set(gpu_hours=None, price=None)
+    form.set(gpu_hours=None, machine_hours=None, price=None)
 
 
 def show_axes_table(form: Form) -> None:
@@ -137,7 +147,7 @@ def show_details(form: Form, month: SweepMonth) -> None:
     others = list(session.app_state().sweeps)
     sweep = others.pop(session.app_state().open_sweep)
     fields, placeholders = ["name", "failed_share", "repeats"], {}
-    if sweep.gpu_hours:
+    if sweep.own_hours:
         fields.insert(1, "data_multiplier")
     if not sweep.runs:
         placeholders["runs"] = "The whole grid"
@@ -158,9 +168,9 @@ def show_details(form: Form, month: SweepMonth) -> None:
             (
                 priced.sweep.name,
                 f"{priced.runs:,}",
-                display.count(priced.gpu_hours),
+                describe_hours(priced.gpu_hours, priced.machine_hours),
                 display.usd(priced.cost_usd),
             )
             for priced in month.sweeps
         ]
-        layout.text_table(("Sweep", "Runs", "GPU-hours", "Cost"), rows)
+        layout.text_table(("Sweep", "Runs", "Time", "Cost"), rows)

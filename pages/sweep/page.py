@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from costcore import InputError
 from flopsheet.advice.sweep import month_steps
 from flopsheet.state import examples
 from pages.shared import live_panel, project_choice, sweep_file
@@ -16,7 +17,7 @@ layout.title("How much of the budget does this sweep use?")
 layout.examples("sweep", examples.SWEEP)
 app_state, balance = session.app_state(), None
 sidebar_parts = Part(0)
-if any(sweep.gpu_hours is None for sweep in app_state.sweeps):
+if any(sweep.own_hours is None for sweep in app_state.sweeps):
     sidebar_parts |= ~Part.PRICE
 if any(sweep.price is None for sweep in app_state.sweeps):
     sidebar_parts |= Part.PRICE
@@ -27,7 +28,12 @@ if balance:
     from_ledger = {"budget": balance.limit or app_state.budget, "spent": max(balance.committed, 0)}
     app_state = app_state.model_copy(update=from_ledger)
 
-panel = live_panel.LivePanel(sweep_view, app_state)
+try:
+    panel = live_panel.LivePanel(sweep_view, app_state)
+except InputError as error:
+    if error.field == "price":
+        editor.ask_for_prices()
+    raise
 month, form = panel.result, Form("sweeps", app_state.open_sweep)
 priced = month.sweeps[app_state.open_sweep]
 panel.headline()
