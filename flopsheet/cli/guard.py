@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from flopsheet.cli.child_process import ChildProcess, write_unbuffered
 from flopsheet.cli.options import Answer, Parser
@@ -17,7 +16,6 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
 from flopsheet.requests.guarded_command import prepare_command
-from flopsheet.requests.sent_requests import HOURS
 from flopsheet.requests.slurm_output import made_no_job, parse_job_id
 from flopsheet.requests.store import RequestStore
 from flopsheet.sweeps.slurm_programs import SALLOC, SBATCH
@@ -29,7 +27,9 @@ _NOT_EXECUTABLE = 126
 
 def add_options(parser: Parser) -> None:
     """Add the command's options."""
-    parser.usage = "flopsheet guard ID [--db PATH] [--gpu-hours H] [--json] -- COMMAND ..."
+    parser.usage = (
+        "flopsheet guard ID [--db PATH] [--gpu-hours H] [--machine-hours H] [--json] -- COMMAND ..."
+    )
     parser.takes_a_command = True
     parser.add_argument("id", metavar="ID", help="An approved request.")
     parser.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
@@ -38,6 +38,7 @@ def add_options(parser: Parser) -> None:
         metavar="H",
         help="The most that the launch may use. A Slurm job reserves at least its tasks × GPUs × time limit.",
     )
+    parser.add_argument("--machine-hours", metavar="H", help=launches.MACHINE_HOURS.help)
     parser.add_output(working=False)
 
 
@@ -55,12 +56,23 @@ class _Guard:
         self.request = self.store.get(args.id)
         launches.check_room(self.request, 0)
         gpu_hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
-        command = prepare_command(args.command, self.request.tag, gpu_hours)
+        machine_hours = 0.0 if args.machine_hours is None else launches.MACHINE_HOURS.read(args.machine_hours)
+        if not (self.request.approved_gpu_hours or machine_hours):
+            raise InputError(
+                f"Request {self.request.id} is for a CPU machine. Give the most hours that this launch may use.",
+                "machine_hours",
+            )
+        command = prepare_command(args.command, self.request.tag, gpu_hours, machine_hours)
         if command.note:
             _log(command.note)
         self.words, self.slurm = command.words, command.slurm
         self.launch = launches.reserve(
-            self.store, self.request.id, command.gpu_hours, command.tasks, command.summary
+            self.store,
+            self.request.id,
+            command.gpu_hours,
+            command.tasks,
+            command.summary,
+            command.machine_hours,
         )
         self.child = ChildProcess()
         self.job_id: str | None = None
@@ -69,9 +81,7 @@ class _Guard:
         """Run the command, and record what became of the reservation."""
         request, launch, ledger = self.request, self.launch, self.store.ledger
         with self.child.forward_signals():
-            _log(
-                f"Reserved {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)}) of request {request.id}."
-            )
+            _log(f"Reserved {launch.amount} of request {request.id}.")
             if not self.slurm:
                 _log(
                     f"Tag this work yourself: put {request.tag} in a job's comment or name, or {TAG}={request.id} "

@@ -40,6 +40,12 @@ class Reservation(NamedTuple):
     job: str = ""
 
     @property
+    def amount(self) -> str:
+        """Its GPU-hours with their cost, or only the cost of a launch on CPU machines."""
+        usd = money.FundUnit.USD.show(self.usd)
+        return f"{money.FundUnit.GPU_HOURS.show(self.gpu_hours)} ({usd})" if self.gpu_hours else usd
+
+    @property
     def label(self) -> str:
         """The launch's number, and its Slurm job if that is known."""
         if self.job:
@@ -83,14 +89,15 @@ def request_projects(connection: sqlite3.Connection, requests: Iterable[str]) ->
 
 def recompute_marked(connection: sqlite3.Connection) -> None:
     """Recompute the spent, reserved and unused amounts of every marked request."""
-    marked = "SELECT id, status, approved_usd, approved_gpu_hours FROM requests WHERE is_stale"
+    marked = """SELECT id, status, approved_usd, approved_gpu_hours, (SELECT json_extract(figures, '$.machine_usd')
+        / asked_usd FROM revisions WHERE request = id AND number = revision) FROM requests WHERE is_stale"""
     sums = f"""SELECT coalesce(sum(cents), 0), coalesce(sum(pico), 0), total({GPU_HOURS}),
         total({USD} * {REMAINING_RATIO}), total({GPU_HOURS} * {REMAINING_RATIO}) FROM entries WHERE {IS_TAGGED}"""
     # A plan that was matched in another ledger has a `matched_usd` in place of tagged entries.
     update = """UPDATE requests SET is_stale = 0, spent_usd = coalesce(matched_usd, ?), spent_gpu_hours = ?,
         running_usd = ?, running_gpu_hours = ?, reserved_usd = ?, reserved_gpu_hours = ?, unused_usd = ?,
         unused_gpu_hours = ? WHERE id = ?"""
-    for request, status, approved_usd, approved_hours in connection.execute(marked).fetchall():
+    for request, status, approved_usd, approved_hours, cpu_share in connection.execute(marked).fetchall():
         cents, pico, spent_hours, running_usd, running_hours = connection.execute(sums, (request,)).fetchone()
         spent_usd = float(money.joined(cents, pico))
         launches = load(connection, request)
@@ -101,9 +108,10 @@ def recompute_marked(connection: sqlite3.Connection) -> None:
             # A credit gives back what was spent, and never adds to the approval. A plan may itself be a credit.
             unused_usd = max(approved_usd - max(spent_usd, 0) - reserved_usd, min(approved_usd, 0))
             unused_hours = max(approved_hours - spent_hours - reserved_hours, 0)
-            if approved_usd > 0:
+            gpu_usd = approved_usd * (1 - (cpu_share or 0))
+            if gpu_usd > 0:
                 # A bill has no hours, and at a higher price the dollars run out first.
-                unused_hours = min(unused_hours, unused_usd / approved_usd * approved_hours)
+                unused_hours = min(unused_hours, unused_usd / gpu_usd * approved_hours)
         amounts = (
             spent_hours,
             running_usd,

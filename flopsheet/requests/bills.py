@@ -170,6 +170,10 @@ def _why_no_speed(request: Request, work: list[_JobGroup]) -> str:
     if len(request.runs) != 1 or request.sweeps:
         return "its hours are not those of one run"
     (run,) = request.runs_as_priced
+    if run.card.is_cpu:
+        return "it ran on a CPU machine"
+    if run.in_samples:
+        return "only runs that are counted in tokens do"
     if not can_correct_estimates(run):
         return "it gives no model and amount of data"
     if not work or not all(group.gpu_hours for group in work):

@@ -33,6 +33,8 @@ class Demand(NamedTuple):
     def tightest_limit(self, funds: Funds) -> Headroom | None:
         """Return the headroom of the allocation that allows the least, or None if none applies."""
         limits = funds.limits(self.project, self.first_day, self.days)
+        if not self.gpu_hours:
+            limits = [limit for limit in limits if limit.unit is FundUnit.USD]
         return min(limits, key=lambda limit: limit.most_usd(self.usd, self.gpu_hours), default=None)
 
 
@@ -85,6 +87,8 @@ def check_limit(demand: Demand, limit: Headroom | None, subject: str) -> Iterato
         problem = f"{subject} {display.usd(demand.usd)}. The allocation must cover {needed_text}, but {limit.summary}."
     remedy = f"Raise the budget by {shortfall}, or start later."
     if most_usd > 0:
-        fitting_hours = display.gpu_hours(demand.gpu_hours * most_usd / demand.usd)
-        remedy = f"Cut it to {fitting_hours}, or raise the budget by {shortfall}."
+        fitting = display.usd(most_usd)
+        if demand.gpu_hours:
+            fitting = display.gpu_hours(demand.gpu_hours * most_usd / demand.usd)
+        remedy = f"Cut it to {fitting}, or raise the budget by {shortfall}."
     yield Finding("over_budget", "blocking", problem, remedy)

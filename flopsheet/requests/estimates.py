@@ -12,13 +12,17 @@ from costcore.base.sums import usd_split
 from costcore.catalog import prices
 from costcore.estimator.cautions import Caution
 from costcore.estimator.steps import Key
+from flopsheet.advice.sweep import describe_hours
 from flopsheet.files.report import Section
+from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import whole_days
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.request import stated_inputs, workload_name
-from flopsheet.requests.run_checks import Finding
+from flopsheet.requests.run_checks import Finding, is_only_timed
 
 _ASSUMPTIONS = (
+    Key.RUN_TIME,
+    Key.FULL_TIME,
     Key.SPEED,
     Key.LEARNED,
     Key.MFU,
@@ -49,6 +53,8 @@ class RequestEstimate(BaseModel):
     likely_gpu_hours: float
     low_usd: float
     high_usd: float
+    machine_hours: float | None = None  # on CPU machines, both asked for and likely
+    machine_usd: float | None = None  # the part of `asked_usd` that is for them
     days: int = 1  # over which its cost is spread
     starts: date | None = None
     own_budget_usd: float | None = None  # what the requester says is left
@@ -74,6 +80,8 @@ class RequestEstimate(BaseModel):
             likely_gpu_hours=priced.gpu_hours,
             low_usd=priced.total("cost_usd", "low"),
             high_usd=priced.total("cost_usd", "high"),
+            machine_hours=priced.machine_hours or None,
+            machine_usd=priced.asked_machine_usd or None,
             # Sweeps run beside the runs, so they add no days.
             days=whole_days(priced.wall_hours * (1 + request.rerun_allowance)),
             starts=request.starts,
@@ -97,8 +105,18 @@ class RequestEstimate(BaseModel):
 
     @property
     def usd_per_gpu_hour(self) -> float:
-        """The average price of the hours asked for."""
-        return self.asked_usd / self.asked_gpu_hours
+        """The average price of the GPU-hours asked for, or 0 if there are none."""
+        return self.asked_gpu_hours and (self.asked_usd - (self.machine_usd or 0)) / self.asked_gpu_hours
+
+    @property
+    def usd_per_machine_hour(self) -> float:
+        """The average price of its hours on CPU machines, or 0 if there are none."""
+        return (self.machine_usd or 0) / (self.machine_hours or 1)
+
+    @property
+    def asked_hours(self) -> str:
+        """The GPU-hours and machine-hours asked for, as text."""
+        return describe_hours(self.asked_gpu_hours, self.machine_hours, FundUnit.GPU_HOURS.show)
 
     @property
     def payoff_per_usd(self) -> float | None:
@@ -139,32 +157,37 @@ def _request_section(priced: PricedRequest) -> Section:
 
 def _item_table(priced: PricedRequest) -> list[tuple[str, ...]]:
     """Return a header, and a row for each run, the allowance for reruns, and each sweep."""
+
+    def hours(gpu_hours: float, machine_hours: float) -> str:
+        """Return the hours as text, with their unit unless the whole column is GPU-hours."""
+        return describe_hours(gpu_hours, machine_hours) if priced.machine_hours else display.count(gpu_hours)
+
     items = []
     for run in priced.runs:
         name = f"{run.subject}, {run.hardware}"
         if run.run.terms == "spot":
             name += " on spot"
-        items.append(
-            (name, run.likely.gpu_hours, display.duration(run.likely.wall_hours), run.likely.cost_usd)
-        )
+        run_hours = hours(run.likely.gpu_hours, run.billed_hours - run.likely.gpu_hours)
+        items.append((name, run_hours, display.duration(run.likely.wall_hours), run.likely.cost_usd))
     allowance = priced.request.rerun_allowance
     if allowance and priced.runs:
-        rerun_hours = allowance * sum(run.likely.gpu_hours for run in priced.runs)
+        gpu_hours = sum(run.likely.gpu_hours for run in priced.runs)
+        rerun_hours = hours(allowance * gpu_hours, allowance * priced.on_cpus.wall_hours)
         rerun_usd = allowance * sum(run.likely.cost_usd for run in priced.runs)
         items.append((f"Allowance for reruns, {display.percent(allowance)}", rerun_hours, "", rerun_usd))
     for sweep in priced.sweeps:
         name = f"{sweep.sweep.name}, {display.plural(sweep.runs, 'run')}"
-        items.append((name, sweep.gpu_hours, "", sweep.cost_usd))
+        items.append((name, hours(sweep.gpu_hours, sweep.machine_hours), "", sweep.cost_usd))
     costs = [usd for *_, usd in items]
     cost_texts = [display.usd(costs[0])]
     if len(costs) > 1:
         # They must add up to the total that is shown beside them.
         cost_texts = usd_split(sum(costs), *costs[:-1], exact=(0,))[1:]
     rows = [
-        (name[0].upper() + name[1:], display.count(gpu_hours), wall_time, cost)
-        for (name, gpu_hours, wall_time, _), cost in zip(items, cost_texts, strict=True)
+        (name[0].upper() + name[1:], item_hours, wall_time, cost)
+        for (name, item_hours, wall_time, _), cost in zip(items, cost_texts, strict=True)
     ]
-    return [("Item", "GPU-hours", "Wall time", "Likely cost"), *rows]
+    return [("Item", "Hours" if priced.machine_hours else "GPU-hours", "Wall time", "Likely cost"), *rows]
 
 
 def _basis_sections(priced: PricedRequest) -> list[Section]:
@@ -178,23 +201,26 @@ def _basis_sections(priced: PricedRequest) -> list[Section]:
         ]
         assumptions += ["; ".join(steps) + ".", run.cautions.get(Caution.OUTSIDE_DATA)]
     for sweep in priced.sweeps:
+        per_run = describe_hours(sweep.gpu_hours / sweep.runs, sweep.machine_hours / sweep.runs)
         assumptions.append(
-            f"{sweep.sweep.name}: {display.gpu_hours(sweep.gpu_hours_per_run)} per run at "
-            f"{display.rate(sweep.usd_per_gpu_hour)}. {sweep.sweep.note}"
+            f"{sweep.sweep.name}: {per_run} per run at "
+            f"{display.rate(sweep.usd_per_hour, sweep.billed_unit)}. {sweep.sweep.note}"
         )
     assumptions.append(
         "Runs go one after another, and sweeps run in parallel. Storage, network fees and staff time are not included."
     )
     sources = ["The hours and prices that the request states."]
-    if priced.runs:
-        evidence = display.listing(list(dict.fromkeys(run.run.kind.evidence for run in priced.runs)))
+    modeled = [run.run for run in priced.runs if not is_only_timed(run)]
+    if modeled:
+        evidence = display.listing(list(dict.fromkeys(run.kind.evidence for run in modeled)))
         sources = [
             "FLOPs and MFU as in PaLM (arXiv 2204.02311); interruptions by Daly 2006; memory by ZeRO and "
             "Korthikanti et al. (arXiv 2205.05198).",
             f"The default speed and the 80% range are fitted to published {evidence} runs: see Flopsheet's "
             "Accuracy page.",
-            prices.CREDIT,
         ]
+    if any(not run.run.card.is_cpu for run in priced.runs):
+        sources.append(prices.CREDIT)
     return [
         Section("Assumptions", bullets=list(dict.fromkeys(filter(None, assumptions)))),
         Section("Sources", bullets=sources),

@@ -8,7 +8,13 @@ from costcore.base import display
 from costcore.planning.sweep import exceeds
 from flopsheet.requests.pilot import check_pilot
 from flopsheet.requests.pricing import PricedRequest
-from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding, count_on_time, run_checks
+from flopsheet.requests.run_checks import (
+    ON_TIME_CONFIDENCE,
+    Finding,
+    count_on_time,
+    is_only_timed,
+    run_checks,
+)
 
 # The hours asked for may differ from the estimate by this factor, or by its 80% range if that is wider.
 HOURS_TOLERANCE = 1.25
@@ -56,6 +62,8 @@ def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
     safe_deadline = display.duration(sum(run.high.wall_hours for run in priced.runs))
     if all(counts):
         remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {safe_deadline}."
+    elif any(map(is_only_timed, priced.runs)):
+        remedy = f"Allow {safe_deadline}, or time the run on faster hardware."
     elif any(run.run.kind.generates for run in priced.runs):
         remedy = f"More GPUs barely shorten generation: allow {safe_deadline}, or use fewer steps or shorter responses."
     else:
@@ -70,21 +78,23 @@ def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
 
 
 def _check_sweep_time(priced: PricedRequest) -> Iterator[Finding]:
-    """Warn if the sweeps would miss the deadline on the runs' GPUs. A request does not say what they run on."""
+    """Warn if the sweeps would miss the deadline on the runs' hardware. A request does not say what they run on."""
     deadline = priced.request.deadline
     if not (deadline and priced.runs):
         return
-    sweep_gpu_hours = sum(sweep.gpu_hours for sweep in priced.sweeps)
-    gpus = max(run.gpus for run in priced.runs)
-    combined_hours = priced.wall_hours + sweep_gpu_hours / gpus
+    on_cpu = all(run.run.card.is_cpu for run in priced.runs)
+    device = "machine" if on_cpu else "GPU"
+    sweep_hours = sum(sweep.billed_hours for sweep in priced.sweeps if sweep.on_cpu == on_cpu)
+    count = max(run.gpus for run in priced.runs)
+    combined_hours = priced.wall_hours + sweep_hours / count
     if priced.wall_hours <= deadline < combined_hours:
         yield Finding(
             "deadline_at_risk",
             "warning",
-            f"On the same {display.plural(gpus, 'GPU')}, the runs and sweeps take "
+            f"On the same {display.plural(count, device)}, the runs and sweeps take "
             f"{display.duration(combined_hours)}, which misses the deadline.",
-            f"Give the sweeps {display.plural(math.ceil(sweep_gpu_hours / deadline), 'GPU')} of their own, or "
-            "use more GPUs for both.",
+            f"Give the sweeps {display.plural(math.ceil(sweep_hours / deadline), device)} of their own, or "
+            f"use more {device}s for both.",
         )
 
 

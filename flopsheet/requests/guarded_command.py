@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.files.questions import Question
 from flopsheet.requests.sent_requests import HOURS
@@ -25,6 +26,7 @@ class GuardedCommand:
     slurm: SlurmCommand | None = None
     tasks: int = 1
     note: str = ""
+    machine_hours: float = 0.0
 
     @property
     def summary(self) -> str:
@@ -35,13 +37,15 @@ class GuardedCommand:
         return program
 
 
-def prepare_command(words: list[str], tag: str, gpu_hours: float | None = None) -> GuardedCommand:
-    """Return the command to start. The user's `gpu_hours` can raise a Slurm job's reservation, but not lower it."""
+def prepare_command(
+    words: list[str], tag: str, gpu_hours: float | None = None, machine_hours: float = 0.0
+) -> GuardedCommand:
+    """Return the command to start. The user's hours can raise a Slurm job's reservation, but not lower it."""
     program = PROGRAMS.get(PurePath(words[0]).name)
     if program is None:
-        if gpu_hours is None:
+        if not (gpu_hours or machine_hours):
             raise ask_gpu_hours(f"Only sbatch, srun and salloc state their GPUs and time. {_HOW_MANY_HOURS}")
-        return GuardedCommand(words, gpu_hours)
+        return GuardedCommand(words, gpu_hours or 0.0, machine_hours=machine_hours)
 
     slurm = SlurmCommand(program, words[1:])
     job = script.add_task_runs(sbatch.read_job(slurm.components, slurm.script, program), slurm.script)
@@ -62,7 +66,8 @@ def prepare_command(words: list[str], tag: str, gpu_hours: float | None = None) 
             f"{gpu_question} The job also has no time limit, so nothing bounds it. Give it a --time."
         )
     question = job.runs_question or job.hours_question
-    if question and gpu_hours is None:
+    is_cpu_job = machine_hours and not any(task_gpus)
+    if question and gpu_hours is None and not is_cpu_job:
         raise ask_gpu_hours(f"{question} {_HOW_MANY_HOURS}")
 
     extra_options, notes = [], []
@@ -78,5 +83,12 @@ def prepare_command(words: list[str], tag: str, gpu_hours: float | None = None) 
         notes.append(f"Slurm allows the job {HOURS.show(allowed_hours)}, and --gpu-hours cannot lower that.")
         if gpu_question:
             notes.append(str(gpu_question))
+    if is_cpu_job and tasks * sum(minutes) / 60 > machine_hours:
+        machine_hours = tasks * sum(minutes) / 60
+        notes.append(
+            f"Slurm allows the job {display.number(machine_hours)} hours, so that many are reserved."
+        )
     tagged_words = [words[0], *slurm.build_arguments(tag, extra_options)]
-    return GuardedCommand(tagged_words, max(allowed_hours, gpu_hours or 0), slurm, tasks, " ".join(notes))
+    return GuardedCommand(
+        tagged_words, max(allowed_hours, gpu_hours or 0), slurm, tasks, " ".join(notes), machine_hours
+    )

@@ -10,6 +10,7 @@ from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
 from flopsheet.ledger import money, records, reservations
 from flopsheet.ledger.entries import day_to_seconds
+from flopsheet.ledger.forecasts import TOLERANCE
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.reservations import Reservation
 from flopsheet.requests import RejectedError
@@ -18,6 +19,9 @@ from flopsheet.requests.sent_requests import HOURS, SentRequest, Status
 from flopsheet.requests.store import RequestStore
 
 LAUNCH_HOURS = Quantity("GPU-hours", "The most that the launch can use.", "count", 1e-6, 1e15)
+MACHINE_HOURS = Quantity(
+    "Machine-hours", "The most that the launch can use on machines without a GPU.", "count", 1e-6, 1e15
+)
 _MAX_COMMAND_LENGTH = 300
 _UNTAGGED_SINCE = "is_current AND kind = 'actual' AND request = '' AND project = ? AND start >= ?"
 
@@ -28,19 +32,28 @@ class NothingReservedError(InputError):
 
 def guard_command(sent: SentRequest, db: str | None) -> str:
     """Return an example of the command that launches a request."""
-    ledger_option = ["--db", db] if db else []
-    return shlex.join(["flopsheet", "guard", sent.id, *ledger_option, "--", "sbatch", "train.sh"])
+    options, command = ["--db", db] if db else [], ["sbatch", "train.sh"]
+    if not sent.unused_gpu_hours:
+        options += ["--machine-hours", f"{sent.unused_machine_hours:.10g}"]
+        command = ["python", "train.py"]
+    return shlex.join(["flopsheet", "guard", sent.id, *options, "--", *command])
 
 
 def reserve(
-    store: RequestStore, request_id: str, gpu_hours: float, tasks: int = 1, command: str = ""
+    store: RequestStore,
+    request_id: str,
+    gpu_hours: float,
+    tasks: int = 1,
+    command: str = "",
+    machine_hours: float = 0.0,
 ) -> Reservation:
     """Reserve hours for a launch. The check is in the same transaction, so two launches cannot share the same hours."""
-    gpu_hours = LAUNCH_HOURS.read(gpu_hours)
+    if gpu_hours or not machine_hours:
+        gpu_hours = LAUNCH_HOURS.read(gpu_hours)
     with store.step(request_id, "launched", Status) as (writer, sent):
         check_room(sent, gpu_hours)
+        usd = _price_launch(sent, gpu_hours, machine_hours)
         _start_today(store, sent)
-        usd = gpu_hours * sent.approved_usd / sent.approved_gpu_hours
         unclaimed = reservations.unclaimed_spend(writer.connection, sent.id)
         cursor = writer.connection.execute(
             """INSERT INTO launches (request, user, at, gpu_hours, usd, tasks, jobs_before, billed_before)
@@ -69,6 +82,23 @@ def check_room(sent: SentRequest, gpu_hours: float) -> None:
             f"left of {HOURS.bare(sent.approved_gpu_hours)}: {spent} are spent and "
             f"{HOURS.bare(sent.reserved_gpu_hours)} reserved. Nothing was started."
         )
+
+
+def _price_launch(sent: SentRequest, gpu_hours: float, machine_hours: float) -> float:
+    """Return the USD of a launch. Raise a RejectedError if its machine-hours are not approved or not covered."""
+    usd = machine_hours * sent.estimate.usd_per_machine_hour
+    if gpu_hours:
+        gpu_usd = sent.approved_usd - sent.approved_machine_hours * sent.estimate.usd_per_machine_hour
+        usd += gpu_hours * gpu_usd / sent.approved_gpu_hours
+    if machine_hours and not sent.estimate.machine_hours:
+        raise RejectedError(f"Request {sent.id} has no work on a CPU machine, so nothing was started.")
+    # The hours that a person sees are rounded, and asking for exactly those must succeed.
+    if machine_hours and not (sent.unused_usd and usd < sent.unused_usd + TOLERANCE):
+        raise RejectedError(
+            f"This needs {display.usd_exact(usd)}, and request {sent.id} has "
+            f"{display.usd_exact(sent.unused_usd)} left. Nothing was started."
+        )
+    return usd
 
 
 def _start_today(store: RequestStore, sent: SentRequest) -> None:

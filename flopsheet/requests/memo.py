@@ -18,7 +18,7 @@ def build_memo(review: Review, sent: SentRequest | None = None, events: Sequence
         if decision:
             text = f"{decision.sentence} {decision.detail}"
         sections.insert(
-            0, Section("Decision", [text], table=[("Amount", "Cost", "GPU time"), *sent.amount_rows])
+            0, Section("Decision", [text], table=[("Amount", "Cost", "Compute time"), *sent.amount_rows])
         )
         sections.append(Section("History", table=history_table(events)))
     else:

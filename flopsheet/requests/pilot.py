@@ -53,8 +53,12 @@ def check_pilot(priced: PricedRequest, budget_usd: float | None) -> Iterator[Fin
     reasons = "; ".join(_limits_inside_range(priced, budget_usd))
     if not reasons or pilot.cost_usd > MAX_COST_SHARE * priced.cost_usd:
         return
-    problem = f"With no speed measured on this setup, the range is too wide to decide: {reasons}."
-    yield Finding("pilot_first", "note", priced.prefix_for(run) + problem, describe_pilot(run))
+    cause, remedy = "With no speed measured on this setup", describe_pilot(run)
+    if run.run.pilot_share:
+        cause = f"Scaled up from {display.percent(run.run.pilot_share)} of the data"
+        remedy = "Time a pilot on more of the data. The two times also give the exponent."
+    problem = f"{cause}, the range is too wide to decide: {reasons}."
+    yield Finding("pilot_first", "note", priced.prefix_for(run) + problem, remedy)
 
 
 def describe_pilot(result: Estimate) -> str:

@@ -1,6 +1,6 @@
 """Prices a request's runs and sweeps with the current catalog and estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from costcore.base import display
 from costcore.base.calculation import Step
@@ -30,9 +30,9 @@ class PricedRequest:
         total *= 1 + self.request.rerun_allowance
         for sweep in self.sweeps:
             amount = getattr(sweep, quantity)
-            if self.runs and not sweep.sweep.gpu_hours:
+            if self.runs and not sweep.sweep.own_hours:
                 # It takes its hours from the first run, so it shares that run's range.
-                amount *= getattr(self.runs[0], end).gpu_hours / self.runs[0].likely.gpu_hours
+                amount *= getattr(self.runs[0], end).cost_usd / self.runs[0].likely.cost_usd
             total += amount
         return float(total)
 
@@ -47,6 +47,18 @@ class PricedRequest:
         return self.total("cost_usd")
 
     @property
+    def on_cpus(self) -> "PricedRequest":
+        """The runs and sweeps that are on CPU machines, for their totals."""
+        runs = tuple(run for run in self.runs if run.run.card.is_cpu)
+        return replace(self, runs=runs, sweeps=tuple(sweep for sweep in self.sweeps if sweep.on_cpu))
+
+    @property
+    def machine_hours(self) -> float:
+        """The likely hours on CPU machines."""
+        run_hours = self.on_cpus.wall_hours * (1 + self.request.rerun_allowance)
+        return run_hours + sum(sweep.machine_hours for sweep in self.sweeps)
+
+    @property
     def asked_gpu_hours(self) -> float:
         """The hours that the request names, or else its likely hours."""
         return self.request.requested_gpu_hours or self.gpu_hours
@@ -54,12 +66,24 @@ class PricedRequest:
     @property
     def asked_usd(self) -> float:
         """The cost of the hours asked for, to the cent."""
-        return max(round(self.cost_usd * (self.asked_gpu_hours / self.gpu_hours), 2), 0.01)
+        return max(round(self._cost_with(self.asked_gpu_hours), 2), 0.01)
+
+    @property
+    def asked_machine_usd(self) -> float:
+        """The part of the rounded amount asked for that pays for CPU machines."""
+        return self.asked_usd * (self.on_cpus.cost_usd / self._cost_with(self.asked_gpu_hours))
 
     @property
     def at_stake_usd(self) -> float:
         """The cost of the hours asked for, or the likely cost if that is more."""
-        return self.cost_usd * max(self.asked_gpu_hours / self.gpu_hours, 1)
+        return self._cost_with(max(self.asked_gpu_hours, self.gpu_hours))
+
+    def _cost_with(self, gpu_hours: float) -> float:
+        """Return the cost of this many GPU-hours and of the likely work on CPU machines."""
+        if gpu_hours == self.gpu_hours:
+            return self.cost_usd
+        machine_usd = self.on_cpus.cost_usd
+        return machine_usd + (self.cost_usd - machine_usd) * (gpu_hours / self.gpu_hours)
 
     @property
     def wall_hours(self) -> float:
@@ -119,10 +143,11 @@ class PricedRequest:
             )
         ]
         if self.at_stake_usd > self.cost_usd:
-            values = f"{usd(self.cost_usd)} × {number(self.asked_gpu_hours)} / {number(self.gpu_hours)}"
-            steps.append(
-                Step("At stake", usd(self.at_stake_usd), "likely cost × hours asked / likely hours", values)
-            )
+            formula, machine_usd = "likely cost × hours asked / likely hours", self.on_cpus.cost_usd
+            values = f"{usd(self.cost_usd - machine_usd)} × {number(self.asked_gpu_hours)} / {number(self.gpu_hours)}"
+            if machine_usd:
+                formula, values = f"the GPUs' {formula} + CPU machines", f"{values} + {usd(machine_usd)}"
+            steps.append(Step("At stake", usd(self.at_stake_usd), formula, values))
         if request.payoff_usd:
             result = display.percent(self.cost_usd / request.payoff_usd)
             values = f"{usd(self.cost_usd)} / {usd(request.payoff_usd)}"

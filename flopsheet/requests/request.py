@@ -25,6 +25,8 @@ MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20
 _TERMS: dict[str, Terms] = {"on-demand": "on_demand", "spot": "spot"}
 _SETTINGS = (*LAYOUT_FIELDS, "packing", "optimizer", "offload")
+_SPEED_FIELDS = (*SPEEDS, "pilot_share", "exponent", "measured_on")
+_STATED = ("lora_rank", "tokens", "steps", *OWN_INPUTS, "seq_len", *_SETTINGS, *_SPEED_FIELDS)
 
 
 class Request(Document):
@@ -78,10 +80,25 @@ class Request(Document):
         return with_defaults(stored, format_1.DEFAULTS)
 
     @model_validator(mode="after")
-    def _check_not_empty(self) -> Self:
+    def _check_work(self) -> Self:
         if not self.runs and not self.sweeps:
             raise InputError("A request needs at least one run or sweep.", "runs")
+        if self.requested_gpu_hours and not self.uses_gpus:
+            raise InputError(
+                "Work on a CPU machine takes no GPU-hours. To ask for more than its likely cost, "
+                "give an allowance for reruns.",
+                "requested_gpu_hours",
+            )
         return self
+
+    @property
+    def uses_gpus(self) -> bool:
+        """Whether any of its runs or sweeps is on GPUs."""
+        if any(not run.card.is_cpu for run in self.runs):
+            return True
+        if self.runs:
+            return any(sweep.gpu_hours for sweep in self.sweeps)
+        return not all(sweep.machine_hours for sweep in self.sweeps)
 
     @property
     def runs_as_priced(self) -> list[Scenario]:
@@ -108,7 +125,10 @@ class Request(Document):
 
 def standalone_sweep(priced: PricedSweep) -> Sweep:
     """Return the sweep with the hours and price that it takes from a run written in."""
-    return priced.sweep.edit(gpu_hours=priced.base_gpu_hours, price=priced.usd_per_gpu_hour)
+    # A sweep's own hours are proportional to its data, so they take in the run's exponent.
+    hours = priced.base_hours * priced.sweep.data_multiplier ** (priced.exponent - 1)
+    field = "machine_hours" if priced.on_cpu else "gpu_hours"
+    return priced.sweep.edit(**{field: hours}, price=priced.usd_per_hour)
 
 
 def workload_name(run: Scenario) -> str | None:
@@ -123,7 +143,7 @@ def stated_inputs(run: Scenario) -> str:
     stated = []
     if workload_name(run):
         stated += [f"Workload {run.kind.name}", f"Method {run.method}"]
-    for field in ("lora_rank", "tokens", "steps", *OWN_INPUTS, "seq_len", *_SETTINGS, *SPEEDS, "measured_on"):
+    for field in _STATED:
         declared, value = run.declared(field), getattr(run, field)
         if value is not None:
             stated.append(f"{declared.label} {declared.show(value)}")

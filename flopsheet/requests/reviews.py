@@ -17,6 +17,7 @@ from flopsheet.advice.sweep import describe_trim
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
+from flopsheet.ledger.money import FundUnit
 from flopsheet.requests.budget_checks import Demand, asked_demand, check_limit
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
@@ -95,6 +96,8 @@ class Review:
         """The most that the request could cost and still fit."""
         if self.limit is None:
             return None
+        if not self.at_stake.gpu_hours:
+            return self.limit.most_usd(self.at_stake.usd, 0)
         # The amount asked for is rounded to the cent, which would distort the price that converts a limit in hours.
         price = self.estimate.likely_usd / self.estimate.likely_gpu_hours
         return self.limit.most_usd(price * self.at_stake.gpu_hours, self.at_stake.gpu_hours)
@@ -169,9 +172,10 @@ class Review:
         """The request with every fix that does not change what is trained, or None if it needs none."""
         before = self.priced
         runs = [_fix_run(run, before.deadline_for(run)) for run in before.runs]
-        after = _trim_sweep(
-            price_request(before.request.edit(runs=[run.run for run in runs])), self.budget_usd
-        )
+        after = price_request(before.request.edit(runs=[run.run for run in runs]))
+        # A limit in GPU-hours says nothing about how many dollars of CPU work to cut.
+        if not (after.machine_hours and self.limit and self.limit.unit is FundUnit.GPU_HOURS):
+            after = _trim_sweep(after, self.budget_usd)
         changes = [
             change
             for old, new in zip(before.runs, runs, strict=True)
@@ -205,6 +209,7 @@ class Review:
             "findings": [finding.as_dict() for finding in self.findings],
             "workloads": [run.run.kind.id for run in priced.runs],
             "gpu_hours": estimate.likely_gpu_hours,
+            "machine_hours": estimate.machine_hours,
             "cost_usd": estimate.likely_usd,
             "low_usd": estimate.low_usd,
             "high_usd": estimate.high_usd,

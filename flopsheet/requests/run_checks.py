@@ -53,6 +53,11 @@ def _is_measured_as_is(result: Estimate) -> bool:
     return run.speed_is_measured and not run.changed_since_measured and bool(on_these_gpus)
 
 
+def is_only_timed(result: Estimate) -> bool:
+    """Return whether the run has a time but no model or speedups, so nothing says how it uses more GPUs."""
+    return bool(result.run.run_time) and result.step is None and not result.run.speedups
+
+
 def _step_is_assumed(result: Estimate) -> bool:
     """Return whether a measured speed depends on a step size that nobody gave, and so cannot be judged."""
     run = result.run
@@ -69,12 +74,11 @@ def check_memory(result: Estimate) -> Iterator[Finding]:
         return
     counts, edit = Counts.of(result.run), {}
     enough = counts.gpus[counts.launchable & ~counts.is_tight]
-    remedy = (
-        "No rentable count of these GPUs is enough: use a larger GPU, shorter sequences or leaner settings"
-    )
+    less = "smaller inputs" if result.run.in_samples else "shorter sequences"
+    remedy = f"No rentable count of these GPUs is enough: use a larger GPU, {less} or leaner settings"
     if enough.size:
         remedy, edit = f"Ask for {enough[0]:,.0f} GPUs", {"gpus": enough[0]}
-    if result.run.method == "full" and not result.run.kind.is_pretraining:
+    if result.run.method == "full" and not (result.run.kind.is_pretraining or result.run.in_samples):
         remedy += ", or train with LoRA"
     if result.memory_problem:
         yield Finding("does_not_fit", "blocking", problem, f"{remedy}.", edit)
@@ -143,7 +147,7 @@ def check_size(result: Estimate, deadline_hours: float | None) -> Iterator[Findi
             "Choose a data center GPU, or measure the speed on your own cluster.",
         )
         return
-    if _step_is_assumed(result) and not result.run.speedups:
+    if is_only_timed(result) or (_step_is_assumed(result) and not result.run.speedups):
         return
     waiting = generation_wait(result)
     problem, smaller = _scaling_loss(result)
@@ -227,7 +231,7 @@ def count_on_time(
     result: Estimate, deadline_hours: float, confidence: float = ON_TIME_CONFIDENCE
 ) -> int | None:
     """Return the recommended GPU count for a deadline, or None if no count can be recommended."""
-    if wait_is_left_out(result):
+    if is_only_timed(result) or wait_is_left_out(result):
         return None
     counts = Counts.of(result.run)
     index = counts.recommended(deadline_hours, confidence)

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Json
 
 from costcore.base import display
 from costcore.base.calculation import Step
+from flopsheet.advice.sweep import describe_hours
 from flopsheet.ledger.balances import DEFINITIONS
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.forecasts import TOLERANCE, RequestForecast
@@ -137,7 +139,18 @@ class SentRequest(BaseModel):
     @property
     def can_launch(self) -> bool:
         """Whether it is an open approval with hours left, and not a plan."""
-        return self.unused_gpu_hours > 0 and not self.plan_id
+        return (self.unused_gpu_hours > 0 or self.unused_machine_hours > 0) and not self.plan_id
+
+    @property
+    def approved_machine_hours(self) -> float:
+        """The approved hours on CPU machines."""
+        return (self.estimate.machine_hours or 0) * self.approved_usd / (self.estimate.asked_usd or 1)
+
+    @property
+    def unused_machine_hours(self) -> float:
+        """The hours on CPU machines that can still be launched. A ledger counts them only as dollars."""
+        price = self.estimate.usd_per_machine_hour
+        return price and min(self.unused_usd / price, self.approved_machine_hours)
 
     @property
     def overrun(self) -> str:
@@ -205,10 +218,18 @@ class SentRequest(BaseModel):
     @property
     def amount_rows(self) -> list[tuple[str, str, str]]:
         """The amounts as rows of a table. Only the estimate is rounded."""
-        rows = []
+        rows, asked_hours = [], self.estimate.machine_hours
+        machine_hours = {
+            "asked": asked_hours,
+            "estimated": asked_hours,
+            "approved": self.approved_machine_hours,
+        }
         for name, (usd, gpu_hours) in self.amounts.items():
             show = FundUnit.about if name == "estimated" else FundUnit.show
-            rows.append((name.capitalize(), show(FundUnit.USD, usd), show(HOURS, gpu_hours)))
+            hours = ""
+            if self.estimate.asked_gpu_hours or gpu_hours or machine_hours.get(name):
+                hours = describe_hours(gpu_hours, machine_hours.get(name), partial(show, HOURS))
+            rows.append((name.capitalize(), show(FundUnit.USD, usd), hours))
         return rows
 
     @property
@@ -239,6 +260,7 @@ class SentRequest(BaseModel):
         """Return the request as the commands print it in JSON."""
         result = self.model_dump(include={"id", "status", "revision", "requester", "project", "purpose"})
         result["tag"] = self.tag
+        result["machine_hours"] = self.estimate.machine_hours
         result["outcome"] = self.outcome or None
         result["forecast"] = self.outlook and self.outlook.model_dump(mode="json")
         for name, (usd, gpu_hours) in self.amounts.items():

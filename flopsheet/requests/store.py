@@ -21,7 +21,7 @@ from flopsheet.requests.findings import check_request
 from flopsheet.requests.pricing import price_request
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import Review
-from flopsheet.requests.sent_requests import HOURS, UNDECIDED, Event, Outcome, SentRequest, Status
+from flopsheet.requests.sent_requests import UNDECIDED, Event, Outcome, SentRequest, Status
 from flopsheet.team.actors import NotAllowedError
 
 AMOUNT_USD = Quantity("Amount to approve", "In dollars, if it is less than was asked for.", "usd", 0.01, 1e15)
@@ -329,15 +329,19 @@ def _amount_to_approve(
     """Return the USD and GPU-hours to approve, given at most one of them, at the price that was asked for."""
     if usd is not None and gpu_hours is not None:
         raise InputError("Give the amount to approve in dollars or in GPU-hours, not both.")
+    # Less is approved of all its work alike, whether that is on GPUs or on CPU machines.
+    gpu_hours_per_usd = asked.asked_gpu_hours / asked.asked_usd
     if usd is not None:
         usd = round(AMOUNT_USD.read(usd), 2)
-        gpu_hours = usd / asked.usd_per_gpu_hour
+        gpu_hours = usd * gpu_hours_per_usd
     elif gpu_hours is not None:
+        if not asked.asked_gpu_hours:
+            raise InputError("It asks for no GPU-hours. Give the amount to approve in dollars.")
         gpu_hours = AMOUNT_GPU_HOURS.read(gpu_hours)
-        usd = max(round(gpu_hours * asked.usd_per_gpu_hour, 2), 0.01)
+        usd = max(round(gpu_hours / gpu_hours_per_usd, 2), 0.01)
     else:
         return asked.asked_usd, asked.asked_gpu_hours
     if exceeds(usd, asked.asked_usd):
-        amount = f"{display.usd_exact(asked.asked_usd)} ({HOURS.show(asked.asked_gpu_hours)})"
+        amount = f"{display.usd_exact(asked.asked_usd)} ({asked.asked_hours})"
         raise InputError(f"It asks for {amount}, and more cannot be approved. Ask for changes instead.")
     return usd, gpu_hours

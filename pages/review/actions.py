@@ -9,6 +9,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
+from flopsheet.advice.sweep import describe_hours
 from flopsheet.files.export import escape_markdown
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.requests import NOTE
@@ -114,7 +115,8 @@ class RequestActions:
             layout.caption(f"A lead of {sent.project} decides it.")
         if sent.can_launch:
             path = self.store.ledger.database.path
-            layout.text(f"{HOURS.show(sent.unused_gpu_hours)} can still be launched:")
+            hours = describe_hours(sent.unused_gpu_hours, sent.unused_machine_hours, HOURS.show)
+            layout.text(f"{hours} can still be launched:")
             st.code(launches.guard_command(sent, str(path or "")), None, wrap_lines=True)
             layout.caption(
                 f"In a cloud, tag its resources {TAG} = {sent.id}. The next import counts them as its spend."
@@ -175,9 +177,7 @@ class RequestActions:
         reservations = self.store.reservations(self.sent)
         for launch in reservations:
             with st.container(horizontal=True, vertical_alignment="center"):
-                layout.text(
-                    f"{launch.label} reserves {HOURS.show(launch.gpu_hours)} ({display.usd_exact(launch.usd)})."
-                )
+                layout.text(f"{launch.label} reserves {launch.amount}.")
                 with st.popover("Release", type="tertiary", disabled=not self.is_involved):
                     layout.text(
                         "Do this only if it will not run any further. Its hours can then be launched again."

@@ -8,6 +8,7 @@ from costcore import InputError
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.example_data import EXAMPLE_PREFIX
+from flopsheet.advice.sweep import describe_hours
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
@@ -59,7 +60,8 @@ def show_draft() -> None:
     show_button = partial(_show_proposal_button, request)
     with show_review(result, result.proposal, show_button, example_mark=example_mark):
         form.text("purpose")
-        form.texts(project="Optional", requested_gpu_hours="Optional", budget="Optional", deadline="Optional")
+        hours = {"requested_gpu_hours": "Optional"} if request.uses_gpus else {}
+        form.texts(project="Optional", **hours, budget="Optional", deadline="Optional")
         if result.limit and result.limit.title and request.budget is not None:
             layout.caption("The review uses the ledger's allocation instead of this budget.")
     sender = _sender(request)
@@ -92,11 +94,7 @@ def _show_headline(result: Review, example_mark: str) -> None:
         Metric(
             "Likely cost", display.usd(priced.cost_usd), result.estimate.cost_range or "From the hours given"
         ),
-        Metric(
-            "GPU-hours",
-            display.count(priced.gpu_hours),
-            f"Asked for: {display.count(priced.asked_gpu_hours)}",
-        ),
+        _hours_metric(priced),
         Metric(
             "Right-sizing saves" if saving_usd >= 0 else "Right-sizing adds",
             display.usd_exact(abs(saving_usd)),
@@ -116,6 +114,15 @@ def _show_headline(result: Review, example_mark: str) -> None:
                 layout.warnings([decision.sentence])
     elif not request.invented:
         sending.show_sent_before(request, "review")
+
+
+def _hours_metric(priced: PricedRequest) -> Metric:
+    if not priced.gpu_hours:
+        return Metric("Machine-hours", display.count(priced.machine_hours), "No GPU-hours")
+    detail = f"Asked for: {display.count(priced.asked_gpu_hours)}"
+    if priced.machine_hours:
+        detail += f", and {describe_hours(0, priced.machine_hours)}"
+    return Metric("GPU-hours", display.count(priced.gpu_hours), detail)
 
 
 def _show_proposal_button(old: Request, proposal: Proposal) -> None:

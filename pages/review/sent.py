@@ -7,6 +7,7 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
+from flopsheet.advice.sweep import describe_hours
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.sent_requests import HOURS, UNDECIDED, SentRequest, history_table, latest_decision
 from pages.review.actions import RequestActions
@@ -82,14 +83,14 @@ def _show_metrics(sent: SentRequest) -> None:
     estimate, usd = sent.estimate, display.usd_exact
     approved_detail = sent.status.label.capitalize()
     if sent.approved_usd:
-        approved_detail = HOURS.show(sent.approved_gpu_hours)
+        approved_detail = describe_hours(sent.approved_gpu_hours, sent.approved_machine_hours, HOURS.show)
     spent_detail = "Nothing is imported yet"
     if sent.spent_usd and estimate.likely_usd:
         spent_detail = f"{display.percent(sent.spent_usd / estimate.likely_usd)} of the estimate"
     if sent.spent_gpu_hours:
         spent_detail += f"; {HOURS.show(sent.spent_gpu_hours)}"
     layout.metrics(
-        Metric("Asked", usd(estimate.asked_usd), HOURS.show(estimate.asked_gpu_hours)),
+        Metric("Asked", usd(estimate.asked_usd), estimate.asked_hours),
         Metric("Estimated", display.usd(estimate.likely_usd), estimate.cost_range or "From the hours given"),
         Metric("Approved", usd(sent.approved_usd), approved_detail),
         Metric("Spent", usd(sent.spent_usd), spent_detail),
