@@ -5,11 +5,15 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from costcore.estimator import overheads
+from costcore.catalog.accelerators import CPU
+from costcore.estimator import Spend, overheads
 from costcore.estimator.conditions import DEGREES, MODEL_FIELDS
 from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
+from costcore.planning.sweep import PricedSweep
 from flopsheet.files.questions import Question
+from flopsheet.requests.pricing import price_request
+from flopsheet.requests.request import Request
 from flopsheet.requests.sent_requests import SentRequest
 from flopsheet.requests.store import RequestStore
 from flopsheet.state.app_state import AppState, open_run_changes
@@ -33,9 +37,12 @@ def list_runs(store: RequestStore, request: SentRequest) -> dict[int, str]:
 def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str) -> RunPlan:
     """Return a request's plan for the tracked run. Raise a Question if it is unclear which of its runs that is."""
     request = store.get(request_id)
-    runs = store.document(request).runs_as_priced
-    plan = RunPlan(request.estimate.usd_per_gpu_hour, "the request's mean price")
-    run_number, other_usd = None, 0.0
+    document, estimate = store.document(request), request.estimate
+    runs = document.runs_as_priced
+    on_cpu = tracked.gpu.lower() == CPU.id if tracked.gpu else not document.uses_gpus
+    mean_price = estimate.usd_per_machine_hour if on_cpu else estimate.usd_per_gpu_hour
+    plan = RunPlan(mean_price, "the request's mean price", on_cpu)
+    run_number, other_usd, other_gpu_hours = None, 0.0, 0.0
     if runs:
         run_number = (tracked.run or 0) if len(runs) > 1 else 1
         if not 1 <= run_number <= len(runs):
@@ -44,12 +51,13 @@ def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str
                 f"Request {request.id} has {len(runs)} runs. Which one wrote this log?", "run", choices
             )
         # The last part is the request's total.
-        costs = {number: usd for number, (_, usd) in enumerate(request.estimate.parts[:-1], start=1)}
+        costs = {number: usd for number, (_, usd) in enumerate(estimate.parts[:-1], start=1)}
         plan = plan_with_price(tracked, runs[run_number - 1])
         plan.run, plan.estimate_usd = runs[run_number - 1], costs[run_number]
         if request.outlook:
             costs |= request.outlook.usd_by_run
-        other_usd = sum(usd for number, usd in costs.items() if number != run_number)
+        del costs[run_number]
+        other_usd, other_gpu_hours = sum(costs.values()), _gpu_hours_of(costs, document)
     plan.run_source = f"request {request.id}"
     if request.approved_usd:
         plan.approval = Approval(
@@ -58,9 +66,19 @@ def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str
             request.spent_usd,
             request.spent_gpu_hours,
             other_usd,
+            other_gpu_hours,
             run_number,
         )
     return plan
+
+
+def _gpu_hours_of(costs: dict[int, float], request: Request) -> float:
+    """Return the GPU-hours that these costs buy. They are keyed by the number of a run, or after those of a sweep."""
+    priced = price_request(request)
+    parts: list[Spend[float] | PricedSweep] = [*(run.likely for run in priced.runs), *priced.sweeps]
+    return sum(
+        usd * parts[number - 1].gpu_hours / parts[number - 1].cost_usd for number, usd in costs.items()
+    )
 
 
 def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppState, bool]:
@@ -83,7 +101,9 @@ def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppStat
     hardware = choose_hardware(progress.tracked, planned_run or run)
     # A request that has only sweeps has no run, and the run on Estimate is unrelated to it.
     if planned_run or not request_id:
-        for speed in _speed_options(run, progress):
+        if run.run_time and run.gpu == hardware.gpu:
+            return app_state.edit(run=_with_logged_time(run, progress)), False
+        for speed in [] if progress.plan.on_cpu else _speed_options(run, progress):
             with suppress(InputError):
                 return app_state.with_converted_run(_with_speed(run, speed, progress, hardware)), False
     return app_state.edit(**open_run_changes(_run_from_log(run, progress, hardware))), True
@@ -155,6 +175,17 @@ def _with_speed(run: Scenario, speed: dict[str, Any], progress: Progress, hardwa
     return run.edit(measured_with=conditions)
 
 
+def _with_logged_time(run: Scenario, progress: Progress) -> Scenario:
+    """Return a timed run with the log's whole time. The log is its pilot's, unless it is compared with the run."""
+    forecast = Forecast(progress)
+    if not forecast.has_end:
+        raise InputError("A timed run needs the log's whole time. Give the total steps here.")
+    timed = run.edit(run_time=display.rounded(forecast.likely.wall_hours, 5), awaits=None, speedups=None)
+    if progress.plan.run:
+        timed = timed.edit(pilot_share=None)
+    return timed if run.card.is_cpu else timed.edit(measured_on=progress.gpus)
+
+
 def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:
     """Return the logged downtime as a scenario field, if it exceeds the default. A short pilot may show too little."""
     logged = round(Forecast(progress).overhead - 1, 3)
@@ -164,7 +195,11 @@ def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:
 
 
 def _run_from_log(run: Scenario, progress: Progress, hardware: Scenario) -> Scenario:
-    """Return a run that has only the log's steps, step time and GPUs."""
+    """Return a run that has only the log's steps, step time and GPUs, or on a CPU machine its whole time."""
+    if progress.plan.on_cpu:
+        return _with_logged_time(
+            Scenario.build(gpu=CPU.id, run_time=1, price=progress.price or None), progress
+        )
     if not (progress.step_seconds and progress.total_steps):
         raise InputError(
             "The run cannot use this speed: it may be another model, or have no batch size. "

@@ -63,16 +63,19 @@ class Forecast:
         self.other_usd = self._other_gpu_hours = 0.0
         approval = progress.plan.approval
         if approval and self.has_cost:
-            planned_usd = max(self.spend(log.earlier_seconds / 3600).cost_usd, approval.other_usd)
-            self.other_usd = max(planned_usd, approval.spent_usd - self.so_far.cost_usd)
+            earlier = self.spend(log.earlier_seconds / 3600)
+            self.other_usd = max(
+                earlier.cost_usd, approval.other_usd, approval.spent_usd - self.so_far.cost_usd
+            )
             self._other_gpu_hours = max(
-                planned_usd / progress.price, approval.spent_gpu_hours - self.so_far.gpu_hours
+                earlier.gpu_hours, approval.other_gpu_hours, approval.spent_gpu_hours - self.so_far.gpu_hours
             )
 
     def spend(self, wall_hours: float) -> Spend[float]:
         """Return what this much wall time uses and costs."""
-        gpu_hours = wall_hours * self.progress.gpus
-        return Spend(gpu_hours, wall_hours, gpu_hours * self.progress.price)
+        billed_hours = wall_hours * self.progress.gpus
+        gpu_hours = 0.0 if self.progress.plan.on_cpu else billed_hours
+        return Spend(gpu_hours, wall_hours, billed_hours * self.progress.price)
 
     def spend_at(self, seen_seconds: float, untimed_steps: int) -> Spend[float]:
         """Return the spend up to a point in the log. Untimed steps are assumed to run at the early speed."""
@@ -162,7 +165,7 @@ class Forecast:
             Step(
                 "Likely cost",
                 likely,
-                "(time so far + time remaining) × GPUs × price",
+                f"(time so far + time remaining) × {'machines' if progress.plan.on_cpu else 'GPUs'} × price",
                 f"({precise(self.so_far.wall_hours)} + {precise(self.remaining_hours)}) × {progress.gpus:,} × "
                 f"${precise(progress.price)}",
             ),

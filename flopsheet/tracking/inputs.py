@@ -30,7 +30,10 @@ class TrackInputs(Inputs):
         str | None,
         Text("Training bar", "Which of the log's progress bars is training, such as train:500.", 60),
     ] = None
-    gpu: Annotated[str | None, Text("GPU type", "A catalog id, which sets the price.", 60)] = None
+    gpu: Annotated[
+        str | None,
+        Text("GPU type", "A catalog id, which sets the price, or cpu for a machine without one.", 60),
+    ] = None
     price: Annotated[float | None, PRICE] = None
     step: Annotated[
         int | None, Quantity("Steps done", "For a log that cannot be read.", "whole", 1, 1e12)

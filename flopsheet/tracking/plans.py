@@ -20,6 +20,7 @@ class Approval(NamedTuple):
     spent_usd: float = 0.0  # imported spend, which may include part of this run
     spent_gpu_hours: float = 0.0
     other_usd: float = 0.0  # the forecasts, or else the estimates, of the request's other runs and sweeps
+    other_gpu_hours: float = 0.0
     run_number: int | None = None  # of this run, in the request
 
 
@@ -27,8 +28,9 @@ class Approval(NamedTuple):
 class RunPlan:
     """What was planned for the run, as far as it is known."""
 
-    price: float = 0.0  # in USD per GPU-hour; 0 if unknown
+    price: float = 0.0  # in USD per GPU-hour, or per machine-hour on a CPU; 0 if unknown
     price_source: str = ""
+    on_cpu: bool = False
     run: Scenario | None = None
     run_source: str = ""
     estimate_usd: float | None = None
@@ -41,7 +43,7 @@ def plan_without_request(tracked: TrackInputs, run: Scenario) -> RunPlan:
     if tracked.reading and tracked.reading.is_invented:
         plan.estimate_usd, plan.approval = _EXAMPLE_ESTIMATE_USD, Approval(_EXAMPLE_APPROVED_USD)
         if not tracked.gpu:
-            plan.price, plan.price_source = _EXAMPLE_PRICE, "example data"
+            plan.price, plan.price_source, plan.on_cpu = _EXAMPLE_PRICE, "example data", False
     elif tracked.is_own_run:
         plan.run, plan.run_source = run, "your estimate"
         if quote_of(run, run.terms):
@@ -56,14 +58,16 @@ def plan_with_price(tracked: TrackInputs, run: Scenario) -> RunPlan:
     hardware = choose_hardware(tracked, run)
     quote = quote_of(hardware, hardware.terms)
     if quote is None:
-        return RunPlan()
-    return RunPlan(quote.usd_per_gpu_hour, f"for the {hardware.card.name}, {quote.origin}")
+        return RunPlan(on_cpu=hardware.card.is_cpu)
+    return RunPlan(
+        quote.usd_per_gpu_hour, f"for the {hardware.card.name}, {quote.origin}", hardware.card.is_cpu
+    )
 
 
 def choose_hardware(tracked: TrackInputs, run: Scenario) -> Scenario:
     """Return a scenario with the tracked run's GPU and price. That is `run`, unless the user chose another GPU."""
     if tracked.gpu:
-        chosen = Scenario.build(gpu=tracked.gpu, gpu_hours=1, spot=run.terms == "spot")
+        chosen = Scenario.build(gpu=tracked.gpu, run_time=1, spot=run.terms == "spot")
         if chosen.gpu != run.gpu:
             return chosen
     return run

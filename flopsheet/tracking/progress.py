@@ -3,6 +3,8 @@
 from typing import TypeVar
 
 from costcore.base import display
+from costcore.base.errors import InputError
+from costcore.catalog.accelerators import CPU
 from costcore.estimator.resolved import resolve
 from flopsheet.files.questions import Question
 from flopsheet.tracking.inputs import TrackInputs
@@ -38,7 +40,11 @@ class Progress:
         self.generates = log.generates or bool(run and run.kind.generates)
         self.seq_len = tracked.seq_len or log.seq_len or (run and run.seq_len) or 0
 
+        if plan.on_cpu and tracked.gpus not in (None, 1):
+            raise InputError("A CPU machine has no GPU count. Clear it, or choose a GPU type.", "gpus")
+        self.billed_unit = CPU.billed_unit if plan.on_cpu else "GPU-hour"
         self.gpus, self.gpus_source = _first_known(
+            (int(plan.on_cpu), ""),  # A CPU machine is billed as one device.
             (tracked.gpus, _TYPED),
             (log.gpus, _LOGGED),
             (int(resolve(run).gpus) if run else 0, plan.run_source),
@@ -85,6 +91,9 @@ class Progress:
         run, log = self.plan.run, self.log
         if run is None or (log.bar and (log.epoch_steps or not log.total_steps)):
             return None
+        if run.in_samples and not run.steps:
+            samples, batch = run.data.items, log.sequences or run.batch_sequences
+            return max(round(float(samples) / batch), 1) if samples and batch else None
         if run.steps or not run.total_tokens:
             return run.steps
         sequence_tokens = (log.sequences or 0) * float(run.data.row)
@@ -130,7 +139,7 @@ class Progress:
         if not self.gpus:
             messages["gpus"] = "How many GPUs does it use?"
         if not self.price:
-            messages["price"] = "What is the price per GPU-hour?"
+            messages["price"] = f"What is the price per {self.billed_unit}?"
         return {
             field: Question(message, field, self.bar_choices if field == "bar" else ())
             for field, message in messages.items()

@@ -103,7 +103,9 @@ class TrackReport:
         """Inputs that disagree, and events in the log that make the forecast less certain."""
         progress, log, run, warnings = self.progress, self.log, self.progress.plan.run, []
         logged_gpus = f"The log says {display.plural(log.gpus or 0, 'GPU')}"
-        if log.gpus and log.gpus != progress.gpus:
+        if log.gpus and progress.plan.on_cpu:
+            warnings.append(f"{logged_gpus}, and the run is priced as one CPU machine.")
+        elif log.gpus and log.gpus != progress.gpus:
             warnings.append(f"{logged_gpus}, and you gave {progress.gpus:,}.")
         elif log.gpus and run and run.gpus not in (None, log.gpus):
             warnings.append(f"{logged_gpus}, and {progress.plan.run_source} has {run.gpus:,}.")
@@ -199,7 +201,7 @@ class TrackReport:
             ),
             Step("Total steps", f"{progress.total_steps:,}", source=progress.total_steps_source),
             Step("GPU count", f"{progress.gpus:,}", source=progress.gpus_source),
-            Step("Price", display.rate(progress.price), source=progress.price_source),
+            Step("Price", display.rate(progress.price, progress.billed_unit), source=progress.price_source),
         ]
         return [step for step in steps if step.source]
 
@@ -216,6 +218,7 @@ class TrackReport:
             "seconds_per_step": progress.step_seconds or None,
             "gpus": progress.gpus or None,
             "usd_per_gpu_hour": progress.price or None,
+            "usd_per_machine_hour": None,
             "tokens_per_second": progress.tokens_per_second or None,
             "tokens_per_second_per_gpu": log.tokens_per_gpu_second,
             **dict.fromkeys(("remaining_hours", "likely", "low", "high", "so_far", "is_over")),
@@ -227,6 +230,8 @@ class TrackReport:
             "warnings": self.warnings,
             "notes": self.notes,
         }
+        if progress.plan.on_cpu:
+            fields.update(gpus=0, usd_per_gpu_hour=None, usd_per_machine_hour=progress.price or None)
         if forecast.has_end:
             fields["remaining_hours"] = forecast.remaining_hours
         if forecast.has_cost:

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from costcore.base import display
-from costcore.catalog.accelerators import accelerators
+from costcore.catalog.accelerators import CPU, accelerators
 from flopsheet.requests.inbox import trackable_requests
 from flopsheet.state.tracking import list_runs, plan_from_request
 from flopsheet.tracking.example import build_example
@@ -112,11 +112,12 @@ def _show_boxes(form: _TrackForm, progress: Progress) -> None:
     for field in ("step", "elapsed"):
         if st.session_state.get(IS_UNREADABLE) or getattr(tracked, field) or field in progress.questions:
             box(field)
-    box("gpus", progress.gpus)
+    if tracked.gpus or not progress.plan.on_cpu:
+        box("gpus", progress.gpus)
     if tracked.epochs or epoch_steps:
         box("epochs", progress.total_steps / (epoch_steps or math.inf), display.number)
     box("total_steps", progress.total_steps)
-    box("price", progress.price, display.usd, label="Price per GPU-hour")
+    box("price", progress.price, display.usd, label=f"Price per {progress.billed_unit}")
     if tracked.request is None:
         box("budget", approval.usd if approval else 0, display.usd_exact, placeholder="Optional")
 
@@ -146,7 +147,7 @@ def _show_plan_choice(form: _TrackForm, tracked: TrackInputs) -> None:
 def _show_more(form: _TrackForm, progress: Progress) -> None:
     planned = progress.plan.run or session.app_state().run
     names: dict[str | None, str] = {None: f"As planned: {planned.card.name}"}
-    names |= {gpu_id: gpu.name for gpu_id, gpu in accelerators().items()}
+    names |= {gpu.id: gpu.name for gpu in (*accelerators().values(), CPU)}
     with st.container(horizontal=True):
         _select_or_choose("GPU type", form, "gpu", names, progress.tracked.gpu)
         placeholder = f"{progress.seq_len:,}" if progress.seq_len else "For tokens per second"

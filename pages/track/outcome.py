@@ -41,7 +41,7 @@ def show_headline(report: TrackReport) -> None:
         Metric("Time remaining", remaining, time_so_far, "Counted from the log's last step."),
         Metric("Likely cost", cost, cost_detail, "For the whole run, including what it has spent."),
         Metric(
-            "Spent so far", spent, position, "The log's time × GPUs × price. The bill also includes start-up."
+            "Spent so far", spent, position, "The cost of the log's time. The bill also includes start-up."
         ),
         Metric(
             "Step time",
