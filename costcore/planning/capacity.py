@@ -28,7 +28,7 @@ RUN_FIELDS = ("interrupt_every", "checkpoint_every", "checkpoint_takes", "restar
 PRICE_FIELDS: dict[str, Terms] = {"price": "on_demand", "spot_price": "spot"}
 # A job that is slowed down this much is reported as never finishing.
 _MAX_SLOWDOWN = 1e6
-_PRICE = replace(quantities.PRICE, help="Dollars per GPU-hour.")
+_PRICE = replace(quantities.PRICE, help="Dollars per GPU-hour, or per hour of a CPU machine.")
 
 
 class Capacity(Inputs):
@@ -183,6 +183,7 @@ class CapacityChoice:
     on_demand_quote: Quote
     spot_quote: Quote
     run: Scenario | None = None
+    device: str = "GPU"  # what `gpus` counts, which is "machine" for a run without a GPU
 
     @property
     def interruption_rate(self) -> tuple[float, Origin]:
@@ -280,9 +281,9 @@ def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> Capacit
             run = with_own_price(run, terms, getattr(inputs, name))
     on_demand, spot = on_demand_quote(run), pricing.known_quote(run, "spot")
     if spot is None:
+        price = rate(on_demand.usd_per_gpu_hour, run.card.billed_unit)
         raise InputError(
-            f"No spot price below {rate(on_demand.usd_per_gpu_hour)} is listed for the {run.card.name}. "
-            "Give one to compare.",
+            f"No spot price below {price} is listed for the {run.card.name}. Give one to compare.",
             "spot_price",
         )
     compared_run = None
@@ -296,7 +297,8 @@ def choose_capacity(inputs: Capacity, result: Estimate | None = None) -> Capacit
         every = float(pricing.assumed_interrupt_hours(result.gpus, run.card.node_size))
         inputs = inputs.edit(interrupt_every=every, interrupt_origin=pricing.ASSUMED_RATE)
     work = inputs.work or result.likely.wall_hours / result.line("restarts").factor
-    return CapacityChoice(inputs, work, inputs.gpus or result.gpus, on_demand, spot, compared_run)
+    device = "machine" if run.card.is_cpu and not inputs.gpus else "GPU"
+    return CapacityChoice(inputs, work, inputs.gpus or result.gpus, on_demand, spot, compared_run, device)
 
 
 def _required(inputs: Capacity, name: str) -> Any:

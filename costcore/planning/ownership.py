@@ -102,6 +102,10 @@ class OwnershipChoice:
 
 def choose_ownership(inputs: Ownership, run: Scenario, gpus: int, list_price: float) -> OwnershipChoice:
     """Return the three tariffs for a GPU that rents for `list_price` USD per hour."""
+    if run.card.is_cpu:
+        raise InputError(
+            "This compares ways to pay for GPUs, and your run is on a CPU machine. Choose a GPU.", "gpu"
+        )
     busy_hour = energy_of(run, 1.0)
     if busy_hour is None:
         raise InputError("Owning a GPU means paying for its power. Enter its power draw in watts.", "watts")

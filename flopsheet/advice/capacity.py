@@ -32,7 +32,8 @@ def capacity_steps(choice: CapacityChoice) -> list[Step]:
     every, rate_origin = choice.interruption_rate
     failures = "spot interruptions only"
     if choice.inputs.counts_failures:
-        failures = f"with one hardware failure per {GPU_HOURS_PER_FAILURE:,.0f} GPU-hours, as in Llama 3 405B"
+        hours = f"{GPU_HOURS_PER_FAILURE:,.0f} {choice.device}-hours"
+        failures = f"with one hardware failure per {hours}, as in Llama 3 405B"
     work_source = TYPED if choice.inputs.work else "the run's likely wall time, without restarts"
     steps = [
         Step.of("Work", f"{precise(choice.work)} hours", work_source),
@@ -47,9 +48,11 @@ def capacity_steps(choice: CapacityChoice) -> list[Step]:
         price = precise(quote.usd_per_gpu_hour)
         values = f"{precise(outcome.wall_hours)} × {choice.gpus:,} × ${price}"
         steps += [
-            Step.of(f"{name} price", f"${price} per GPU-hour", quote.origin),
+            Step.of(f"{name} price", f"${price} per {choice.device}-hour", quote.origin),
             _wall_time_step(f"{name} wall time", outcome, choice.work),
-            Step(f"{name} cost", usd_exact(outcome.cost_usd), "wall time × GPUs × price", values),
+            Step(
+                f"{name} cost", usd_exact(outcome.cost_usd), f"wall time × {choice.device}s × price", values
+            ),
         ]
     spread = f"{duration(choice.spot.done_by(0.1))} to {duration(choice.spot.done_by(0.9))}"
     return [*steps, Step.of("80% of spot runs finish in", spread, describe_spread(choice.spot))]

@@ -47,7 +47,8 @@ def spot_view(app_state: AppState) -> LiveView[CapacityChoice]:
     ]
     every, rate_origin = choice.interruption_rate
     note = (
-        f"Spot costs {rate(choice.spot_quote.usd_per_gpu_hour)} ({choice.spot_quote.origin}) against "
+        f"Spot costs {usd(choice.spot_quote.usd_per_gpu_hour)}/{choice.device}-hour "
+        f"({choice.spot_quote.origin}) against "
         f"{usd(choice.on_demand_quote.usd_per_gpu_hour)}, and is interrupted every {duration(every)} ({rate_origin})."
     )
     return LiveView(

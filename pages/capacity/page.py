@@ -100,7 +100,7 @@ def _show_job_note(job: Capacity, choice: CapacityChoice) -> None:
     ]
     if not job.is_the_run:
         layout.caption(
-            f"This job is {duration(choice.work)} of work on {plural(choice.gpus, 'GPU')}, not your run. "
+            f"This job is {duration(choice.work)} of work on {plural(choice.gpus, choice.device)}, not your run. "
             "Choose 'My run' to go back."
         )
     elif overrides:
@@ -144,7 +144,7 @@ def show_ownership() -> None:
     sidebar.show(parts)
     if not job.price and show_time_if_unpriced():
         return
-    if energy_of(app_state.run, 1.0) is None:
+    if energy_of(app_state.run, 1.0) is None and not app_state.run.card.is_cpu:
         Form("run").text("watts", width=185)
     panel = LivePanel(live.ownership_view)
     choice = panel.result

@@ -11,8 +11,13 @@ from pages.ui import layout, session
 
 def show_simulation(workload: JobList) -> None:
     """Show the workload under both policies, with the controls below."""
-    if queue.joins:
+    on_cpu = session.app_state().run.card.is_cpu
+    if queue.joins or on_cpu:
         sidebar.show()
+    if on_cpu:
+        raise InputError(
+            "This page simulates a pool of GPUs, and your run is on a CPU machine. Choose a GPU."
+        )
     result = session.result()
     try:
         comparison = session.cached(
