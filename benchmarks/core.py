@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.browser import ROOT
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario, estimate, estimate_grid
-from costcore.estimator.workloads import WORKLOADS
+from costcore.estimator.workloads import TEXT_WORKLOADS
 from costcore.planning.layout_search import fastest_layouts
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
@@ -78,7 +78,7 @@ def grid() -> Iterator[Ratio]:
     def costs(run: Scenario, params: np.ndarray, tokens: np.ndarray, gpus: np.ndarray) -> object:
         return estimate_grid(run, params=params, tokens=tokens, gpus=gpus).likely.cost_usd
 
-    for workload, (kind, (layout, target)) in product(WORKLOADS, _LAYOUTS.items()):
+    for workload, (kind, (layout, target)) in product(TEXT_WORKLOADS, _LAYOUTS.items()):
         run = Scenario.build(
             workload=workload, params=7e9, tokens=2e12, **_GRID_INPUTS.get(workload, {}), **layout
         )

@@ -21,7 +21,10 @@ SWEEP_OF_THE_RUN = DEFAULT_STATE.edit(
 VIEWS = [
     ("estimate", "", DEFAULT_STATE),
     ("estimate", "", DEFAULT_STATE.edit(cost_axes="Linear", **examples.ESTIMATE["Llama 2 7B"])),
-    ("estimate", "", DEFAULT_STATE.edit(**examples.ESTIMATE["A vision model"])),
+    ("estimate", "", DEFAULT_STATE.edit(**examples.ESTIMATE["ResNet-50"])),
+    ("estimate", "", DEFAULT_STATE.with_workload("audio")),
+    ("estimate", "", DEFAULT_STATE.edit(run={"run_time": 0.2, "pilot_share": 0.1, "gpu": "cpu", "price": 1})),
+    ("gpus", "", DEFAULT_STATE.with_workload("images")),
     ("estimate", "", DEFAULT_STATE.with_workload("dpo")),
     ("estimate", "", DEFAULT_STATE.with_workload("grpo").edit(cost_axes="Linear")),
     (

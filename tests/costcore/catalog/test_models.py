@@ -22,10 +22,9 @@ GEMMA = {**LLAMA, "model_type": "gemma3_text"}
 
 @pytest.mark.parametrize("row", expected("models"))
 def test_published_configs(row, flopsheet):
-    outcome = flopsheet("model", row["path"], "--seq-len 2048 --json")
-    if row["model_type"] == "vit":
-        return outcome.refused("'vit'", "Type the model's size")
-    counted = outcome.json
+    counted = flopsheet(
+        "model", row["path"], "--json", "" if row["model_type"] == "vit" else "--seq-len 2048"
+    ).json
     assert counted["params_total"] == int(row["params_text_only"] or row["params_total"])
     assert counted["params_active"] == int(row["params_text_only"] or row["params_active_per_token"])
     assert ("multimodal" in counted["note"]) == bool(row["params_text_only"])
@@ -33,7 +32,6 @@ def test_published_configs(row, flopsheet):
         assert counted["flops_per_token"] == int(row["flops_per_token_seq2048"])
     if id_ := match_preset(row["path"].stem):
         assert preset(id_).params_total == counted["params_total"]
-    return None
 
 
 @pytest.mark.parametrize("row", expected("newer-models"))

@@ -153,6 +153,27 @@ def test_a_stored_prediction_is_current_and_never_sees_its_own_group(group, kind
             assert_close(predict(stored.kind, run, fit), stored)
 
 
+def test_image_accuracy():
+    timm, others = stored_scores()["timm"], stored_scores()["images"]
+    assert (len(timm.predictions), len(others.predictions)) == (677, 18)
+    assert timm.median_error < 0.25
+    assert others.median_factor < 1.5
+    assert others.coverage >= 0.8
+
+
+@pytest.mark.parametrize(("kind", "group"), [("timm", "resnet"), ("images", "LAION")])
+def test_a_stored_image_speed_is_current_and_never_sees_its_own_group(kind, group, monkeypatch):
+    score = stored_scores()[kind].where(lambda run: run.group == group)
+    spoiled = [
+        replace(run, seconds=1.0) if run.group == group else run for run in published_runs.image_speeds()
+    ]
+    monkeypatch.setattr(published_runs, "image_speeds", lambda: spoiled)
+    fit = fit_images(fit_all(), without=group)
+    assert len(score.runs) >= 8
+    for run, stored in zip(score.runs, score.predictions, strict=True):
+        assert_close(predict(kind, run, fit), stored)
+
+
 def test_the_interval_is_students():
     # Errors of ±0.5 from four sources: 1.638 × 0.5 × √1.25, with t from a printed table.
     low, high = prediction_interval(np.array([0.5, -0.5, 0.5, -0.5]), 4)
