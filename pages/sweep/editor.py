@@ -44,10 +44,7 @@ def show_sliders(form: Form, priced: PricedSweep) -> None:
         if len(indexes) > _AXES_SHOWN:
             layout.expander("The other axes", partial(_show_axis_sliders, form, indexes[_AXES_SHOWN:]))
     hours = sweep.own_hours or display.rounded(priced.base_hours)
-    if priced.on_cpu:
-        form.text("machine_hours", hours, assumed=not sweep.own_hours)
-    else:
-        form.slider("gpu_hours", hours, assumed=not sweep.own_hours)
+    form.slider("machine_hours" if priced.on_cpu else "gpu_hours", hours, assumed=not sweep.own_hours)
     if sweep.own_hours is None:
         layout.caption(f"Each run is the one in the sidebar, unless you enter its {priced.billed_unit}s.")
     if st.session_state.get(UNCHECKED) == (sweep.name, sweep.own_hours):
