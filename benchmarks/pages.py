@@ -11,6 +11,7 @@ from benchmarks import browser
 from benchmarks.ratios import Ratio, against
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
+from flopsheet.state.example_runs import TIMED_FIT
 from flopsheet.state.examples import DEFAULT_STATE
 
 _PRESSES, _VISITS, _WARM_UP = 20, 9, 2
@@ -21,6 +22,9 @@ _SWEEP_OF_THE_RUN = DEFAULT_STATE.edit(
 # Each page, its tab, a slider that moves its figures and chart, and the inputs to open it with.
 _CASES = (
     ("", "", "Parameters", DEFAULT_STATE),
+    ("", "", "Resolution", DEFAULT_STATE.with_workload("images")),
+    ("", "", "Clip length", DEFAULT_STATE.with_workload("audio")),
+    ("", "", "Run time", DEFAULT_STATE.edit(run=TIMED_FIT)),
     ("scale-up", "", "Drag the exponent", DEFAULT_STATE),
     ("scale-up", "From your run", "Tokens", DEFAULT_STATE),
     ("gpus", "", "GPU count", DEFAULT_STATE),
