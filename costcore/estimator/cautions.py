@@ -146,7 +146,11 @@ def _speed(bill: Bill) -> Found:
 
 def _data_loader(bill: Bill) -> Found:
     resolved, run, rate = bill.resolved, bill.resolved.run, bill.rate
-    if rate is None or not run.kind.in_samples or (run.speed_is_measured and not run.changed_since_measured):
+    if (
+        rate is None
+        or not run.kind.is_image_or_audio
+        or (run.speed_is_measured and not run.changed_since_measured)
+    ):
         return
     noun, limit = "clips", LOADER_CLIPS_PER_S
     if run.kind.id == "images":
@@ -179,7 +183,7 @@ def _inputs(bill: Bill) -> Found:
             Caution.SEQUENCE_TOO_LONG,
             f"The sequence ({run.context:,}) is longer than the model's limit ({run.model.max_seq_len:,}).",
         )
-    if run.samples and resolved.shape and not (run.flops_per_sample or run.kind.in_samples):
+    if run.samples and resolved.shape and not (run.flops_per_sample or run.kind.is_image_or_audio):
         yield (
             Caution.FLOPS_GUESSED,
             "FLOPs are taken as 6 × parameters per sample. That holds for dense networks on tables, but not "

@@ -279,7 +279,9 @@ class Conditions(Inputs):
     @property
     def layout_fields(self) -> tuple[str, ...]:
         """The fields of a layout that apply. Image and audio models are trained with data parallelism alone."""
-        return tuple(field for field in LAYOUT_FIELDS if not (self.kind.in_samples and field in DEGREES))
+        return tuple(
+            field for field in LAYOUT_FIELDS if not (self.kind.is_image_or_audio and field in DEGREES)
+        )
 
     @property
     def states_layout(self) -> bool:

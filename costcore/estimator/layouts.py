@@ -60,7 +60,7 @@ def choose_layout(resolved: ResolvedRun, work: StepWork, gpu: Hardware) -> Layou
     run, stated = resolved.run, _stated(resolved.run)
     inputs = (resolved.gpus, resolved.stated("micro_batch") if run.micro_batch else 0.0, *work)
     shape = np.broadcast_shapes(*map(np.shape, inputs))
-    use = Evidence.FINE_TUNING if run.samples and not run.kind.in_samples else run.kind.evidence
+    use = Evidence.FINE_TUNING if run.samples and not run.kind.is_image_or_audio else run.kind.evidence
     table = _with_stated(_common_layouts(use), stated)
     # The candidates lie along a new first axis.
     table = table.reshape(*table.shape, *[1] * len(shape))
@@ -82,7 +82,7 @@ def choose_layout(resolved: ResolvedRun, work: StepWork, gpu: Hardware) -> Layou
 def every_layout(resolved: ResolvedRun, work: StepWork, optimizer_bytes: float) -> Layout:
     """Return every possible layout of one run that agrees with what the user stated, as arrays."""
     run, gpus = resolved.run, int(resolved.gpus)
-    degrees = np.array([1] if run.kind.in_samples else divisors(gpus))
+    degrees = np.array([1] if run.kind.is_image_or_audio else divisors(gpus))
     options = Candidates(
         tp=degrees[degrees <= MAX_TP],
         pp=degrees[degrees <= (layer_count(run) or 1)],

@@ -223,7 +223,7 @@ class Estimate:
         run = self.run
         what = run.model.name if run.model else run.params and f"{display.count(run.params)} parameters"
         ways = _ADAPTERS[run.method]
-        if not (run.kind.is_pretraining or run.kind.in_samples):
+        if not (run.kind.is_pretraining or run.kind.is_image_or_audio):
             ways = [run.kind.name, *ways]
         words = [what, ways and f"with {' and '.join(ways)}", self._amount]
         return " ".join(str(word) for word in words if word) or "this run"
@@ -237,7 +237,7 @@ class Estimate:
         if run.audio_hours:
             return f"on {display.count(run.audio_hours)} hours of audio{epochs}"
         if count := run.examples or run.samples:
-            noun = "sample" if run.samples and not run.kind.in_samples else run.kind.example
+            noun = "sample" if run.samples and not run.kind.is_image_or_audio else run.kind.example
             return f"on {display.count(count)} {noun}s{epochs}"
         if self.resolved.items is None:
             return None

@@ -162,11 +162,11 @@ class Scenario(RunFields):
     def _check_model(self) -> None:
         """Raise an InputError that names the right input, if one is for another kind of model."""
         kind, name = self.kind, self.model_name or "a run without a model"
-        if kind.in_samples and not (self.model and self.model.sample):
+        if kind.is_image_or_audio and not (self.model and self.model.sample):
             raise InputError(
                 f"The workload {kind.id} needs a model such as resnet-50 or whisper-small.", "model"
             )
-        if kind.in_samples and self.workload not in (None, "pretrain", "sft", kind.id):
+        if kind.is_image_or_audio and self.workload not in (None, "pretrain", "sft", kind.id):
             raise InputError(
                 f"The workload {self.workload} is for language models, and {name} is not one.", "workload"
             )
@@ -177,12 +177,12 @@ class Scenario(RunFields):
         if (
             self.measured_with
             and self.measured_with.model_name
-            and self.measured_with.kind.in_samples != kind.in_samples
+            and self.measured_with.kind.is_image_or_audio != kind.is_image_or_audio
         ):
             raise InputError(
                 f"A speed of {self.measured_with.model_name} says nothing about {name}.", "measured_with"
             )
-        for field in OWN_INPUTS if kind.in_samples else _SAMPLE_INPUTS:
+        for field in OWN_INPUTS if kind.is_image_or_audio else _SAMPLE_INPUTS:
             is_neutral = field in DEGREES and getattr(self, field) == 1
             if getattr(self, field) is not None and field not in kind.inputs and not is_neutral:
                 right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
@@ -195,7 +195,7 @@ class Scenario(RunFields):
 
     def _check_workload(self) -> None:
         kind = self.kind
-        for field in () if kind.in_samples else OWN_INPUTS:
+        for field in () if kind.is_image_or_audio else OWN_INPUTS:
             if getattr(self, field) is not None and field not in kind.inputs:
                 takers = display.listing(
                     [w.id for w in TEXT_WORKLOADS.values() if field in w.inputs], last="or"
@@ -210,7 +210,7 @@ class Scenario(RunFields):
             )
 
     def _check_complete(self) -> None:
-        if self.kind.in_samples:
+        if self.kind.is_image_or_audio:
             self._check_samples()
         else:
             self._check_tokens()
@@ -386,7 +386,7 @@ class Scenario(RunFields):
     @property
     def in_samples(self) -> bool:
         """Whether the run is counted in samples, and not in tokens."""
-        return self.kind.in_samples or self.samples is not None
+        return self.kind.is_image_or_audio or self.samples is not None
 
     @property
     def context(self) -> int:

@@ -84,9 +84,9 @@ def unseen(resolved: ResolvedRun, step: TrainingStep | None) -> dict[str, Any]:
         "fine-tuning a mixture of experts": run.kind.evidence is Evidence.FINE_TUNING and run.is_sparse,
         "RL with adapters": run.kind.generates and run.method != "full",
         "pretraining with adapters": run.kind.is_pretraining and run.method != "full",
-        "models that are not language models": run.in_samples and not run.kind.in_samples,
+        "models that are not language models": run.in_samples and not run.kind.is_image_or_audio,
         "audio models (there is no measurement of one)": run.kind.id == "audio",
-        "image or audio models with adapters": run.kind.in_samples and run.method != "full",
+        "image or audio models with adapters": run.kind.is_image_or_audio and run.method != "full",
         "context parallelism": step.layout.cp > 1 if step else False,
         "expert parallelism": step.layout.ep > 1 if step else False,
     }

@@ -41,7 +41,7 @@ class Workload:
     @property
     def example(self) -> str:
         """The word for one training example: "pair" for DPO, "prompt" for RL, "image" or "clip"."""
-        if self.in_samples:
+        if self.is_image_or_audio:
             return "clip" if "audio_hours" in self.inputs else "image"
         if self.generates:
             return "prompt"
@@ -58,7 +58,7 @@ class Workload:
         return Phase.GENERATE in self.phases
 
     @property
-    def in_samples(self) -> bool:
+    def is_image_or_audio(self) -> bool:
         """Whether the model takes images or audio. Such a model decides the training type."""
         return self.evidence is Evidence.IMAGES
 
@@ -124,4 +124,4 @@ WORKLOADS = {
     )
 }
 OWN_INPUTS = tuple(dict.fromkeys(field for workload in WORKLOADS.values() for field in workload.inputs))
-TEXT_WORKLOADS = {id_: workload for id_, workload in WORKLOADS.items() if not workload.in_samples}
+TEXT_WORKLOADS = {id_: workload for id_, workload in WORKLOADS.items() if not workload.is_image_or_audio}

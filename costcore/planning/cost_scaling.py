@@ -113,7 +113,7 @@ class CostScaling:
         if run.hours_are_known:
             # Other hours could be impossible for the run's model.
             cleared = dict.fromkeys(
-                (*_MODEL_AND_SAMPLE_FIELDS, *(["workload"] if run.kind.in_samples else []))
+                (*_MODEL_AND_SAMPLE_FIELDS, *(["workload"] if run.kind.is_image_or_audio else []))
             )
             run = run.edit(**cleared)
             if not run.speedups:
@@ -132,7 +132,7 @@ class CostScaling:
     @cached_property
     def doubled_usd(self) -> tuple[float, float]:
         """The cost of a model twice as large: on the same data, and on twice the data."""
-        if self.result.run.kind.in_samples:
+        if self.result.run.kind.is_image_or_audio:
             raise InputError(
                 "An image or audio model has one size. To compare two, pin this run on Estimate."
             )

@@ -28,7 +28,7 @@ def launch_settings(step: TrainingStep) -> list[LaunchSettings]:
     layout["chunks"] = math.ceil(pipeline_chunks(step.layout.gpus)) if layout["pp"] > 1 else 1
     recompute = layout_settings(step.layout)["recompute"]
     data_parallel = _deepspeed(layout, bool(step.work.offloaded), step.resolved.precision, recompute)
-    if step.resolved.run.kind.in_samples:
+    if step.resolved.run.kind.is_image_or_audio:
         return [data_parallel]
     return [_torchtitan(layout, recompute), _megatron(layout, recompute), data_parallel]
 

@@ -138,7 +138,7 @@ class MfuCheck:
         # A cause is weighted by its modeled share of a step, or by an assumed share if it is not modeled.
         weighted = [
             (
-                1.0 if self.result.run.kind.in_samples else 0.1,
+                1.0 if self.result.run.kind.is_image_or_audio else 0.1,
                 "Data loader",
                 "Time a few steps on one cached batch. If they are faster, the GPUs are waiting for data.",
             ),

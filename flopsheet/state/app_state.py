@@ -107,9 +107,9 @@ class AppState(Inputs):
     def with_model(self, model: Architecture) -> Self:
         """Return the state with this model. For another kind of model, it first switches to a training type for it."""
         workload = Conditions(model=model).kind
-        if not workload.in_samples:
+        if not workload.is_image_or_audio:
             kinds = [self.run.kind, *(saved.run.kind for saved in reversed(self.other_kinds))]
-            workload = next((kind for kind in kinds if not kind.in_samples), workload)
+            workload = next((kind for kind in kinds if not kind.is_image_or_audio), workload)
         switched = self.with_workload(workload.id)
         return switched.edit(run=switched.run.edit(model=model))
 

@@ -26,7 +26,7 @@ _DEFAULT_DATA: dict[str, dict[str, Any]] = {
 
 def default_run(workload: Workload) -> Scenario:
     """Return the example run that a training type opens with."""
-    if workload.in_samples:
+    if workload.is_image_or_audio:
         return Scenario.build(**_DEFAULT_DATA[workload.id])
     return _PRETRAINING if workload.is_pretraining else _example(workload.id, params=_PRETRAINING.params)
 

@@ -51,7 +51,7 @@ _DEFAULT_TOKENS_PER_EXAMPLE = 600.0
 
 def available_modes(workload: Workload) -> list[InputMode]:
     """Return the input modes that this training type supports."""
-    if workload.in_samples:
+    if workload.is_image_or_audio:
         return ["size"]
     return [mode for mode in SPEED_FIELDS if mode != "samples" or "samples" in workload.inputs]
 
@@ -59,7 +59,7 @@ def available_modes(workload: Workload) -> list[InputMode]:
 def input_mode(run: Scenario) -> InputMode:
     """Return the mode in which the run was entered."""
     speed_field = run.awaits or run.stated_speed
-    if run.kind.in_samples:
+    if run.kind.is_image_or_audio:
         return "size"
     if run.samples and speed_field not in DURATIONS:
         return "samples"

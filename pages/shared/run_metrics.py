@@ -34,7 +34,7 @@ def time_and_compute_metrics(result: Estimate) -> list[Metric]:
     else:
         flops_detail = "With an assumed step size"
     formula = "Floating-point operations: 6 × active parameters × tokens, or 4 × with frozen weights"
-    if result.run.kind.in_samples:
+    if result.run.kind.is_image_or_audio:
         formula = "Floating-point operations: samples × about 3 forward passes, or 2 with frozen weights"
     if result.run.kind.why:
         formula += f"; and {result.run.kind.why}"

@@ -77,9 +77,9 @@ def draw_batch_box(resolved: ResolvedRun, placeholder: str = "") -> None:
 
 def _draw_contents(resolved: ResolvedRun, visible: Collection[str]) -> None:
     run = resolved.run
-    if run.kind.in_samples:
+    if run.kind.is_image_or_audio:
         RUN.text("batch_sequences", label="Batch size", placeholder=f"{float(resolved.batch):,.0f}, assumed")
-    if run.total_tokens or run.kind.in_samples:
+    if run.total_tokens or run.kind.is_image_or_audio:
         _draw_trainer_settings(resolved)
         if run.params and resolved.shape:
             active = display.count(float(resolved.shape.active)) if run.active_share else "All of them"

@@ -47,7 +47,7 @@ def _draw_fields(resolved: ResolvedRun, conditions: Conditions) -> None:
         MEASURED.text("params", label="Measured size")
     names = {conditions.gpu: conditions.gpu} | {id_: gpu.name for id_, gpu in accelerators().items()}
     MEASURED.select("gpu", "Measured GPU", names)
-    if run.in_samples and not run.kind.in_samples:
+    if run.in_samples and not run.kind.is_image_or_audio:
         return
     if not conditions.kind.is_pretraining or run.method != "full":
         MEASURED.choice("method")

@@ -55,14 +55,17 @@ def _select(
     form: Form, label: str, field: str, size_field: str, help_text: str, allow_unknown_size: bool = False
 ) -> None:
     """Draw a select box that sets `field` to a preset, or `size_field` to a parameter count."""
-    is_main, in_samples = form is RUN and field == "model", session.app_state().run.kind.in_samples
-    names = {} if in_samples else {_BY_SIZE: "Any model, by size"}
+    is_main, is_image_or_audio = (
+        form is RUN and field == "model",
+        session.app_state().run.kind.is_image_or_audio,
+    )
+    names = {} if is_image_or_audio else {_BY_SIZE: "Any model, by size"}
     if allow_unknown_size:
         names[_UNKNOWN_SIZE] = "Size not known"
     presets = {
         id_: row["name"]
         for id_, row in preset_rows().items()
-        if is_main or bool(preset(id_).sample) == in_samples
+        if is_main or bool(preset(id_).sample) == is_image_or_audio
     }
     value = getattr(form.model, field) or getattr(form.model, size_field)
     current = _BY_SIZE if value else _UNKNOWN_SIZE
@@ -87,7 +90,7 @@ def _select(
     def on_type(text: str) -> None:
         """Apply a typed size or name. Enter sends the text itself, even while the list shows a match."""
         matches = (choice for choice, name in names.items() if text.strip().lower() in name.lower())
-        if text.strip()[:1].isdigit() and not in_samples:
+        if text.strip()[:1].isdigit() and not is_image_or_audio:
             form.set(**{size_field: text})
         else:
             on_select(match_preset(text) or next(matches, text))

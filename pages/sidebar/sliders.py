@@ -39,7 +39,7 @@ def sliders_for(bill: Bill) -> Sliders:
         "gpus": _value_or_assumed(run.gpus, int(resolved.gpus)),
         "price": _price_slider(resolved),
     }
-    if mode == "samples" or run.kind.in_samples:
+    if mode == "samples" or run.kind.is_image_or_audio:
         sliders |= _sample_sliders(run)
     elif mode in WHOLE_RUN_MODES:
         sliders |= _whole_run_sliders(resolved, str(SPEED_FIELDS[mode]))

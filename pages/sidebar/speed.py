@@ -37,7 +37,7 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
         RUN.text(
             field, apply=_set_speed, label=f"{run.declared(field).label}, per GPU", placeholder=_PLACEHOLDER
         )
-    if run.kind.in_samples:
+    if run.kind.is_image_or_audio:
         _draw_measured_box(bill)
     if (run.stated_speed or run.awaits) and not (run.speedups or uses_previous_speed(run)):
         RUN.text(

@@ -86,7 +86,7 @@ Explanation = tuple[str, str, Origin | str]
 
 def _attention(bill: Bill) -> Explanation:
     resolved, shape, span = bill.resolved, bill.resolved.shape, bill.resolved.data.span
-    if resolved.run.kind.in_samples:
+    if resolved.run.kind.is_image_or_audio:
         return "", "", "already included in the FLOPs of a sample"
     if resolved.run.speed_is_measured or resolved.run.samples or shape is None:
         return "", "", "already included in your figures"

@@ -87,7 +87,7 @@ def _data(resolved: ResolvedRun) -> Iterator[Step]:
 def _compute(resolved: ResolvedRun) -> Step:
     run = resolved.run
     formula, values, why = "FLOPs per sample", n(resolved.textbook_flops_per_item or 0), ""
-    if resolved.shape and not (run.flops_per_sample or run.kind.in_samples):
+    if resolved.shape and not (run.flops_per_sample or run.kind.is_image_or_audio):
         per_weight = resolved.pass_flops()[0]
         formula, values = f"{per_weight:g} × N", f"{n(per_weight)} × {n(resolved.shape.active)}"
         if resolved.teacher:
@@ -148,7 +148,7 @@ def _layout_and_memory(step: TrainingStep) -> Iterator[Step]:
         f"fitted to measured peaks: a token keeps {display.number(fit.activation_bytes)} bytes per layer and unit of "
         f"width without recomputation, and {display.number(fit.logit_bytes)} per logit"
     )
-    if resolved.run.kind.in_samples:
+    if resolved.run.kind.is_image_or_audio:
         size = display.number(fit.activation_bytes / ACTIVATIONS_PER_WIDTH)
         basis = f"assumed: an activation keeps {size} bytes without recomputation, as in language models"
     yield Key.EXPECTED_MEMORY.step(

@@ -33,7 +33,7 @@ def test_pretraining_is_stored_as_no_workload():
 
 @pytest.mark.parametrize(("first", "second"), list(permutations(WORKLOADS, 2)))
 def test_switching_back_loses_nothing_and_borrows_no_speed(first, second):
-    speed = "samples_per_second" if WORKLOADS[first].in_samples else "tokens_per_second"
+    speed = "samples_per_second" if WORKLOADS[first].is_image_or_audio else "tokens_per_second"
     own = {speed: 90, "measured_on": 4, "gpus": 24, "micro_batch": 2, "price": 2}
     before = edited(DEFAULT_STATE.with_workload(first), **own)
     away = links.from_token(links.to_token(before.with_workload(second)))
