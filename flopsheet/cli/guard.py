@@ -28,17 +28,18 @@ _NOT_EXECUTABLE = 126
 def add_options(parser: Parser) -> None:
     """Add the command's options."""
     parser.usage = (
-        "flopsheet guard ID [--db PATH] [--gpu-hours H] [--machine-hours H] [--json] -- COMMAND ..."
+        "flopsheet guard ID [--db PATH] [--gpu-hours H | --machine-hours H] [--json] -- COMMAND ..."
     )
     parser.takes_a_command = True
     parser.add_argument("id", metavar="ID", help="An approved request.")
     parser.add_argument("--db", metavar="PATH", help="The ledger. Default: in your data folder.")
-    parser.add_argument(
+    hours = parser.add_mutually_exclusive_group()
+    hours.add_argument(
         "--gpu-hours",
         metavar="H",
         help="The most that the launch may use. A Slurm job reserves at least its tasks × GPUs × time limit.",
     )
-    parser.add_argument("--machine-hours", metavar="H", help=launches.MACHINE_HOURS.help)
+    hours.add_argument("--machine-hours", metavar="H", help=launches.MACHINE_HOURS.help)
     parser.add_output(working=False)
 
 
@@ -55,24 +56,21 @@ class _Guard:
         self.store = RequestStore(Ledger.existing(args.db))
         self.request = self.store.get(args.id)
         launches.check_room(self.request, 0)
-        gpu_hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
-        machine_hours = 0.0 if args.machine_hours is None else launches.MACHINE_HOURS.read(args.machine_hours)
-        if not (self.request.approved_gpu_hours or machine_hours):
+        on_cpu = args.machine_hours is not None
+        hours = None if args.gpu_hours is None else launches.LAUNCH_HOURS.read(args.gpu_hours)
+        if on_cpu:
+            hours = launches.MACHINE_HOURS.read(args.machine_hours)
+        elif not self.request.approved_gpu_hours:
             raise InputError(
                 f"Request {self.request.id} is for a CPU machine. Give the most hours that this launch may use.",
                 "machine_hours",
             )
-        command = prepare_command(args.command, self.request.tag, gpu_hours, machine_hours)
+        command = prepare_command(args.command, self.request.tag, hours, on_cpu)
         if command.note:
             _log(command.note)
         self.words, self.slurm = command.words, command.slurm
         self.launch = launches.reserve(
-            self.store,
-            self.request.id,
-            command.gpu_hours,
-            command.tasks,
-            command.summary,
-            command.machine_hours,
+            self.store, self.request.id, command.hours, command.tasks, command.summary, on_cpu
         )
         self.child = ChildProcess()
         self.job_id: str | None = None

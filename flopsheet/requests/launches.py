@@ -42,17 +42,16 @@ def guard_command(sent: SentRequest, db: str | None) -> str:
 def reserve(
     store: RequestStore,
     request_id: str,
-    gpu_hours: float,
+    hours: float,
     tasks: int = 1,
     command: str = "",
-    machine_hours: float = 0.0,
+    on_cpu: bool = False,
 ) -> Reservation:
     """Reserve hours for a launch. The check is in the same transaction, so two launches cannot share the same hours."""
-    if gpu_hours or not machine_hours:
-        gpu_hours = LAUNCH_HOURS.read(gpu_hours)
+    gpu_hours = 0.0 if on_cpu else LAUNCH_HOURS.read(hours)
     with store.step(request_id, "launched", Status) as (writer, sent):
         check_room(sent, gpu_hours)
-        usd = _price_launch(sent, gpu_hours, machine_hours)
+        usd = _price_machine_hours(sent, hours) if on_cpu else gpu_hours * sent.usd_per_gpu_hour
         _start_today(store, sent)
         unclaimed = reservations.unclaimed_spend(writer.connection, sent.id)
         cursor = writer.connection.execute(
@@ -84,19 +83,17 @@ def check_room(sent: SentRequest, gpu_hours: float) -> None:
         )
 
 
-def _price_launch(sent: SentRequest, gpu_hours: float, machine_hours: float) -> float:
-    """Return the USD of a launch. Raise a RejectedError if its machine-hours are not approved or not covered."""
-    usd = machine_hours * sent.estimate.usd_per_machine_hour
-    if gpu_hours:
-        gpu_usd = sent.approved_usd - sent.approved_machine_hours * sent.estimate.usd_per_machine_hour
-        usd += gpu_hours * gpu_usd / sent.approved_gpu_hours
-    if machine_hours and not sent.estimate.machine_hours:
+def _price_machine_hours(sent: SentRequest, hours: float) -> float:
+    """Return their USD. Raise a RejectedError unless the request has that much left for CPU machines."""
+    price = sent.estimate.usd_per_machine_hour
+    if not price:
         raise RejectedError(f"Request {sent.id} has no work on a CPU machine, so nothing was started.")
+    usd, left_usd = hours * price, sent.unused_machine_hours * price
     # The hours that a person sees are rounded, and asking for exactly those must succeed.
-    if machine_hours and not (sent.unused_usd and usd < sent.unused_usd + TOLERANCE):
+    if not left_usd or usd >= left_usd + TOLERANCE:
         raise RejectedError(
             f"This needs {display.usd_exact(usd)}, and request {sent.id} has "
-            f"{display.usd_exact(sent.unused_usd)} left. Nothing was started."
+            f"{display.usd_exact(left_usd)} left for CPU machines. Nothing was started."
         )
     return usd
 

@@ -61,6 +61,11 @@ def count_gpus(components: list[Options]) -> tuple[list[int], Question | None]:
     return gpus, next(iter(questions), None)
 
 
+def count_nodes(components: list[Options]) -> list[int]:
+    """Return the most nodes that Slurm may allocate to each component."""
+    return [_GpuCounter(options, []).count_nodes() for options in components]
+
+
 class _GpuCounter:
     """Counts one component's GPUs, and adds to `questions` wherever the cluster may allocate more."""
 
@@ -121,7 +126,7 @@ class _GpuCounter:
         tasks = self._number("ntasks")
         task_gpus = gpus_per.get("task", 0)
         if task_gpus:
-            task_gpus *= tasks or self._count_nodes() * self._count_tasks_per_node()
+            task_gpus *= tasks or self.count_nodes() * self._count_tasks_per_node()
         if gpus_per.get("job"):
             return max(gpus_per["job"], task_gpus)
         if not task_gpus and self._has("ntasks-per-gpu"):
@@ -134,9 +139,9 @@ class _GpuCounter:
         if task_gpus and not self._has("nodes", "nodelist", "nodefile"):
             # Slurm takes as many nodes as the tasks' GPUs need.
             return per_node * math.ceil(task_gpus / per_node)
-        return max(task_gpus, per_node * self._count_nodes())
+        return max(task_gpus, per_node * self.count_nodes())
 
-    def _count_nodes(self) -> int:
+    def count_nodes(self) -> int:
         """Return the most nodes that Slurm allocates: the top of a range, but never more nodes than tasks."""
         tasks, tasks_per_node = self._number("ntasks"), self._number("ntasks-per-node")
         if self._has("nodes"):

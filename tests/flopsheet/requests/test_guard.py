@@ -162,7 +162,7 @@ def test_the_command_line_beats_the_environment_which_beats_the_script(
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     command = prepare_command(["/usr/bin/sbatch", *options.split(), script, "--gpus=99"], "flopsheet:k2")
-    assert command.gpu_hours == hours
+    assert command.hours == hours
     assert command.words[-3:] == ["--comment=flopsheet:k2", script, "--gpus=99"]
 
 
@@ -176,7 +176,7 @@ def test_a_comment_of_the_users_own_stays(script):
 def test_quiet_is_removed_and_the_options_joined_to_it_are_kept(script):
     command = prepare_command(["sbatch", "-HQG8", "--exclude=", script], "flopsheet:k2")
     assert command.words == ["sbatch", "--hold", "--gpus=8", "--exclude=", "--comment=flopsheet:k2", script]
-    assert command.gpu_hours == 3 * 8 * 2
+    assert command.hours == 3 * 8 * 2
 
 
 @pytest.mark.parametrize("line", ["sbatch next.sh", "echo 'never closed\nsbatch next.sh"])
@@ -202,7 +202,7 @@ def test_a_script_that_submits_more_is_a_question(script, line):
     ],
 )
 def test_gpu_hours_raise_a_reservation_and_never_lower_it(command, hours):
-    reserved = [prepare_command(command.split(), "flopsheet:k2", given).gpu_hours for given in (1, 1000)]
+    reserved = [prepare_command(command.split(), "flopsheet:k2", given).hours for given in (1, 1000)]
     assert reserved == [hours, 1000]
 
 
@@ -222,7 +222,7 @@ def test_too_few_gpu_hours_do_not_get_a_large_job_past_the_guard(flopsheet, stor
 @pytest.mark.parametrize(("given", "minutes", "reserved"), [(30, 150, 30), (1.5, 7, 1.5), (0.01, 1, 0.2)])
 def test_a_job_with_no_time_limit_gets_the_one_that_is_reserved(given, minutes, reserved):
     command = prepare_command(["sbatch", "-G4", "-a0-2", "--wrap=true"], "flopsheet:k2", given)
-    assert (command.words[-2], command.gpu_hours) == (f"--time={minutes}", reserved)
+    assert (command.words[-2], command.hours) == (f"--time={minutes}", reserved)
 
 
 @pytest.mark.parametrize(
