@@ -209,7 +209,7 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Batch:
-    """A file's records, ready to store. `frame` has COLUMNS."""
+    """A file's records, ready to store. `frame` has COLUMNS, and may have each job's node-hours in `unit_hours`."""
 
     file: str
     format: str

@@ -1,10 +1,13 @@
 """Assigns imported records to the requests that they were launched for."""
 
+import json
 import sqlite3
 from dataclasses import replace
+from decimal import Decimal
 
 import pandas as pd
 
+from flopsheet.ledger import money
 from flopsheet.ledger.entries import OPTIONAL_COLUMNS, SECONDS_PER_DAY, UNASSIGNED, Batch, RecordType
 from flopsheet.ledger.matching import WIDEST_ZONE_GAP
 from flopsheet.ledger.reservations import TASK_SUFFIX
@@ -30,6 +33,8 @@ def assign_to_requests(connection: sqlite3.Connection, batch: Batch) -> Batch:
     projects = ids.map(dict(connection.execute("SELECT id, project FROM requests")))
     is_known = projects.notna()
     frame["request"] = ids.where(is_known, "")
+    if "unit_hours" in frame:
+        _price_cpu_jobs(connection, frame)
     if "project" not in batch.origin.replies and batch.origin.record_type is not RecordType.EXPORT:
         frame["project"] = frame["project"].mask(is_known & (projects != UNASSIGNED), projects).astype("str")
     return replace(
@@ -38,6 +43,20 @@ def assign_to_requests(connection: sqlite3.Connection, batch: Batch) -> Batch:
         unknown_tags=tuple(ids[~is_known & (ids != "")].unique()),
         other_users_jobs=tuple(frame["job"][frame.index.isin(launches["row"][is_other_user]) & (ids == "")]),
     )
+
+
+def _price_cpu_jobs(connection: sqlite3.Connection, frame: pd.DataFrame) -> None:
+    """Give each job that has no GPUs and no cost its node-hours × its request's price per machine-hour."""
+    query = """SELECT id, json_extract(figures, '$.machine_usd') / json_extract(figures, '$.machine_hours')
+        FROM requests JOIN revisions ON request = id AND number = revision
+        WHERE id IN (SELECT value FROM json_each(?))"""
+    jobs = frame[(frame["request"] != "") & (frame[["gpu_ms", "cents", "pico"]] == 0).all(axis=1)]
+    prices = dict(connection.execute(query, (json.dumps(jobs["request"].unique().tolist()),)))
+    costs = (
+        (jobs["unit_hours"] * jobs["request"].map(prices).astype(float)).dropna().clip(upper=money.MAX_USD)
+    )
+    amounts = [money.split(Decimal(f"{usd:.6f}")) for usd in costs]
+    frame.loc[costs.index, ["cents", "pico"]] = pd.DataFrame(amounts, costs.index, ["cents", "pico"], "int64")
 
 
 def _match_launches(connection: sqlite3.Connection, frame: pd.DataFrame) -> pd.DataFrame:

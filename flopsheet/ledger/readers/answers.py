@@ -70,6 +70,8 @@ def build_batch(usage: Usage, answers: Answers) -> Batch:
     Raises:
         Question: The file lacks a GPU count, a date, an exchange rate or a price, and so do the answers.
     """
+    if answers.gpu and accelerator(answers.gpu).is_cpu:
+        raise InputError("Work on CPU machines has no GPU type. Give it 0 GPUs per node or per run.", "gpu")
     frame = usage.frame.assign(gpu_ms=_gpu_ms(usage, answers))
     is_undated = frame["start"].isna() & frame["finish"].isna()
     needs_date = (is_undated & ((frame["gpu_hours"] != 0) | (frame["cost"] != ""))).any()
@@ -105,7 +107,7 @@ def build_batch(usage: Usage, answers: Answers) -> Batch:
     return Batch(
         usage.file,
         usage.format,
-        frame.filter(STORED),
+        frame.filter([*STORED, "unit_hours"]),
         {reason: count for reason, count in usage.ignored.items() if count},
         usage.notes,
         replace(usage.origin, replies=usage.origin.replies | fields_to_replies(dict(answers))),
@@ -124,7 +126,7 @@ def _gpu_ms(usage: Usage, answers: Answers) -> "pd.Series[int]":
     if unit_hours.any() and gpus_per_unit is None:
         raise Question(
             f"{usage.file} records no GPUs for {display.number(unit_hours.sum())} {unit}-hours, so its GPU-hours "
-            f"are unknown. Give the GPUs per {unit}.",
+            f"are unknown. Give the GPUs per {unit}, or 0 for CPU machines.",
             f"gpus_per_{unit}",
             example="8",
         )
