@@ -102,11 +102,12 @@ def speed_origin(resolved: ResolvedRun) -> Origin:
 
 
 def batch_origin(resolved: ResolvedRun) -> Origin | None:
-    """Return where the run's batch came from, or None if it is not counted in tokens, images or clips."""
+    """Return where the run's batch came from, or None if the estimate does not use one."""
     run, data = resolved.run, resolved.data
-    if run.model and run.model.sample:
-        limit = LARGEST_BATCH[run.model.sample.task]
-        rule = f"{SAMPLES_PER_GPU:g} per GPU, kept within {limit:,g} and to at least {FEWEST_STEPS:g} steps"
+    if run.in_samples and resolved.flops is not None:
+        rule = f"{SAMPLES_PER_GPU:g} per GPU"
+        if run.model and run.model.sample:
+            rule += f", kept within {LARGEST_BATCH[run.model.sample.task]:,g} and to at least {FEWEST_STEPS:g} steps"
         if run.micro_batch:
             rule = "one micro-batch per GPU"
         return run.origin_of("batch_sequences") if run.batch_sequences else assumed(rule)

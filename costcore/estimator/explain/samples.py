@@ -4,32 +4,45 @@ from collections.abc import Iterator
 
 from costcore.base.calculation import Step
 from costcore.base.origin import TYPED, assumed
+from costcore.catalog.architecture import SampleWork
 from costcore.catalog.sample_models import SECONDS_PER_TOKEN
 from costcore.estimator import describe
 from costcore.estimator.resolved import ResolvedRun
 from costcore.estimator.sample_data import SampleData
 from costcore.estimator.steps import Key, n
+from costcore.formulas.samples import ForwardPass
 
 
 def sample_steps(resolved: ResolvedRun, data: SampleData) -> Iterator[Step]:
-    """Yield the number of samples and, for an image or audio model, their size, their FLOPs and the batch."""
-    run, work, forward = resolved.run, data.work, data.forward
+    """Yield the number of samples, the batch and, for an image or audio model, a sample's size and FLOPs."""
+    work, forward = data.work, data.forward
     samples = f"{n(data.items or 0)} samples"
     if len(data.factors) == 1:
         yield Key.SAMPLES.step(samples, source=TYPED)
     elif data.factors:
         yield Key.SAMPLES.step(samples, " × ".join(data.factors), " × ".join(map(n, data.factors.values())))
-    if not (work and forward and resolved.shape):
-        return
+    if work and forward and resolved.shape:
+        yield from _one_sample(resolved, data, work, forward)
+    if resolved.flops is not None:
+        yield Key.BATCH.step(
+            f"{n(resolved.batch)} samples per step", source=describe.batch_origin(resolved) or ""
+        )
 
+
+def _one_sample(
+    resolved: ResolvedRun, data: SampleData, work: SampleWork, forward: ForwardPass
+) -> Iterator[Step]:
+    run = resolved.run
     size, is_stated = n(data.input_size), getattr(run, work.size_field) is not None
     scaling = "convolutions and linear layers grow with the pixels, and attention with their square"
     if work.is_audio:
         origin = TYPED if is_stated else assumed("full windows; shorter clips cost more for each hour")
-        padded = data.windows * work.size
-        yield Key.CLIP.step(
-            f"{size} s" + f", padded to {n(padded)} s" * bool(padded > data.input_size), source=origin
-        )
+        length = f"{size} s"
+        if data.windows > 1:
+            length += f", cut into {n(data.windows)} samples of up to {n(work.size)} s"
+        elif data.input_size < work.size:
+            length += f", padded to {n(work.size)} s"
+        yield Key.CLIP.step(length, source=origin)
         scaling = (
             f"the encoder always runs on {n(work.size)} s; assumed: a token every {SECONDS_PER_TOKEN:g} s"
         )
@@ -50,6 +63,3 @@ def sample_steps(resolved: ResolvedRun, data: SampleData) -> Iterator[Step]:
             f"{passes} × {n(forward.flops)} + 3 × {n(forward.attention_flops)}",
             "the backward pass costs twice the forward pass, or once for frozen weights",
         )
-    yield Key.BATCH.step(
-        f"{n(resolved.batch)} samples per step", source=describe.batch_origin(resolved) or ""
-    )
