@@ -18,25 +18,14 @@ from costcore.estimator.bill import Bill, bill_of
 from costcore.estimator.degrees import check_degrees
 from costcore.estimator.moving import with_pin
 from costcore.estimator.resolved import resolve
-from costcore.estimator.scenario import SPEEDS, Scenario
+from costcore.estimator.scenario import ONLY_TIMED, SPEEDS, Scenario
 from costcore.formulas import Array, Numbers
 
 VARIABLE = (
     *("params", "active_params", "size_factor", "tokens", "samples", "seq_len", "batch_tokens"),
     *("gpus", "measured_on", "price", "interrupt_every", *SPEEDS),
-    *(
-        "steps",
-        "dataset_tokens",
-        "examples",
-        "tokens_per_example",
-        "passes",
-        "micro_batch",
-        "lora_rank",
-        "teacher",
-        "resolution",
-        "audio_hours",
-        "clip_seconds",
-    ),
+    *("steps", "dataset_tokens", "examples", "tokens_per_example", "passes"),
+    *("micro_batch", "lora_rank", "teacher", "resolution", "audio_hours", "clip_seconds"),
     *("prompts_per_step", "samples_per_prompt", "prompt_tokens", "response_tokens", "max_response_tokens"),
 )
 _SIZE_FACTOR = Quantity("Size factor", "", "number", 1e-6, 1e6)
@@ -149,6 +138,12 @@ def estimate_grid(run: Scenario, **varied: ArrayLike) -> GridEstimate:
     except ValueError:
         shapes = ", ".join(f"{field} {array.shape}" for field, array in arrays.items())
         raise InputError(f"These arrays do not broadcast together: {shapes}.") from None
+    if run.is_only_timed and "measured_on" in arrays:
+        raise InputError(ONLY_TIMED, "measured_on")
+    if run.card.is_cpu and "gpus" in arrays:
+        raise InputError(
+            "A CPU machine has no GPUs to add or compare. Time the run on a GPU for that.", "gpu"
+        )
     # A new speed is stated at the run's own count, so that count stays out of the edit.
     firsts = {field: float(arrays[field].flat[0]) for field in arrays if field not in ("size_factor", "gpus")}
     if firsts:

@@ -19,6 +19,6 @@ def with_conditions(run: Scenario) -> Scenario:
 
     On another GPU or in another layout, the speed then keeps its ratio to the modeled speed.
     """
-    if run.stated_speed is None or run.measured_with or run.card.is_cpu:
+    if run.stated_speed is None or run.measured_with or run.is_only_timed:
         return run
     return with_pin(run).edit(measured_with=run.conditions)

@@ -224,7 +224,8 @@ class ResolvedRun:
         if gpus is not None:
             return gpus
         if run.run_time:
-            return float(run.measured_on or run.gpu_multiple)
+            gpus = self.stated("measured_on")
+            return float(run.gpu_multiple) if gpus is None else gpus
         needed: Numbers
         smallest, needed = float(np.lcm(self.card.node_size, run.gpu_multiple)), 1.0
         if run.sized_for_hours and self.flops is not None:

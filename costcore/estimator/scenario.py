@@ -38,6 +38,7 @@ _INSTEAD = {
     "batch_tokens": ("batch_sequences",),
     **dict.fromkeys(DEGREES, ("zero",)),
 }
+ONLY_TIMED = "Nothing says how a timed run uses other GPU counts. Time it on those, or give a speedup table."
 # What does not carry over between a GPU and a CPU machine.
 PER_DEVICE = (
     "gpus",
@@ -91,6 +92,7 @@ class Scenario(RunFields):
         self._check_model()
         self.check_rivals()
         self._check_cpu()
+        self._settle_run_time()
         self._check_workload()
         self._check_complete()
         self._check_hardware()
@@ -145,22 +147,31 @@ class Scenario(RunFields):
             self.__dict__["price"] = own.usd_per_gpu_hour
 
     def _check_cpu(self) -> None:
-        if self.gpu.lower() != CPU.id or self.peak_tflops:
+        if not self.card.is_cpu:
             return
         if not self.run_time or self.awaits not in (None, "run_time"):
             raise InputError(
                 "A machine without a GPU has no modeled speed. Give the time of one run.", "run_time"
             )
-        if self.measured_with:
-            raise InputError(
-                "A time on a CPU machine cannot be rescaled. Time the run that you plan.", "measured_with"
-            )
         for field in ("gpus", "measured_on", "speedups"):
             if getattr(self, field) not in (None, 1):
                 raise InputError(f"{self.label(field)} does not apply: a CPU run takes one machine.", field)
 
+    def _settle_run_time(self) -> None:
+        """Without FLOPs or speedups nothing can rescale a run time, so it holds for the run's own hardware."""
+        if self.measured_with and (self.is_only_timed or self.measured_with.card.is_cpu):
+            raise InputError(
+                "This time cannot be converted. Time the run on the hardware that you plan to use.",
+                "measured_with",
+            )
+        if not self.is_only_timed:
+            return
+        if self.gpus and self.measured_on not in (None, self.gpus):
+            raise InputError(ONLY_TIMED, "speedups")
+        self.__dict__.update(gpus=self.gpus or self.measured_on, measured_on=None, pin_follows_gpus=True)
+
     def _check_model(self) -> None:
-        """Raise an InputError that names the right input, if one is for another kind of model."""
+        """Raise an InputError if an input is for another workload or another kind of model."""
         kind, name = self.kind, self.model_name or "a run without a model"
         if kind.is_image_or_audio and not (self.model and self.model.sample):
             raise InputError(
@@ -182,26 +193,26 @@ class Scenario(RunFields):
             raise InputError(
                 f"A speed of {self.measured_with.model_name} says nothing about {name}.", "measured_with"
             )
-        for field in OWN_INPUTS if kind.is_image_or_audio else _SAMPLE_INPUTS:
+
+        for field in OWN_INPUTS:
             is_neutral = field in DEGREES and getattr(self, field) == 1
             if getattr(self, field) is not None and field not in kind.inputs and not is_neutral:
-                right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
-                names = display.listing(
-                    [f"{self.label(other)} (--{other.replace('_', '-')})" for other in right]
-                )
-                raise InputError(
-                    f"The option {quoted(self.label(field))} does not apply to {name}. Use {names}.", field
-                )
+                raise InputError(self._why_not(field), field)
+
+    def _why_not(self, field: str) -> str:
+        """Return the message for an input of another workload or kind of model, which names the right one."""
+        kind, label = self.kind, self.label(field)
+        if not (kind.is_image_or_audio or field in _SAMPLE_INPUTS):
+            takers = display.listing([w.id for w in TEXT_WORKLOADS.values() if field in w.inputs], last="or")
+            return f"{label} ({field}) is for the workload {takers}, not {kind.id}."
+        if self.model_name is None:
+            return f"{label} needs an image or audio model (--model), such as resnet-50 or whisper-small."
+        right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
+        names = display.listing([f"{self.label(other)} (--{other.replace('_', '-')})" for other in right])
+        return f"The option {quoted(label)} does not apply to {self.model_name}. Use {names}."
 
     def _check_workload(self) -> None:
         kind = self.kind
-        for field in () if kind.is_image_or_audio else OWN_INPUTS:
-            if getattr(self, field) is not None and field not in kind.inputs:
-                takers = display.listing(
-                    [w.id for w in TEXT_WORKLOADS.values() if field in w.inputs], last="or"
-                )
-                label = self.declared(field).label
-                raise InputError(f"{label} ({field}) is for the workload {takers}, not {kind.id}.", field)
         if self.lora_rank and self.method == "full":
             raise InputError("LoRA rank (lora_rank) is for the method lora or qlora, not full.", "lora_rank")
         if "teacher" in kind.inputs and self.teacher is None:
@@ -280,7 +291,8 @@ class Scenario(RunFields):
             implied[f"{self.terms}_quote"] = None
         elif self.recorded_quote(self.terms):
             implied["price"] = None  # It comes back from whichever quote holds after the change.
-        if (str(changes.get("gpu", self.gpu)).lower() == CPU.id) != (self.gpu == CPU.id):
+        gpu = str(changes.get("gpu", self.gpu))
+        if gpu != self.gpu and (gpu.lower() == CPU.id and "peak_tflops" not in stated) != self.card.is_cpu:
             implied |= dict.fromkeys(PER_DEVICE)
         if changes.get("run_time", True) is None:
             implied |= {"pilot_share": None, "exponent": None}
@@ -355,6 +367,14 @@ class Scenario(RunFields):
     def hours_are_known(self) -> bool:
         """Whether the user gave the whole run's GPU-hours or wall time."""
         return self.stated_speed in DURATIONS
+
+    @property
+    def is_only_timed(self) -> bool:
+        """Whether the run has a time, but no FLOPs or speedups that say how it would use other hardware."""
+        if self.run_time is None or self.speedups:
+            return False
+        has_model = self.params or self.model or self.flops_per_sample
+        return self.card.is_cpu or not has_model or self.data.items is None
 
     @property
     def pilot_factor(self) -> float:

@@ -91,7 +91,7 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
             limit = "confidence"
         elif any(option.cheapest(option.counts.runs) for option in options):
             limit = "network"
-        elif nearest.gpus == best.counts.gpus[-1]:
+        elif nearest.gpus == best.counts.gpus[-1] and not resolved.run.is_only_timed:
             limit = "max_gpus"
     searched = [option.run for option in options]
     return Plans(resolved, search, searched, plans, _frontier(usable), nearest, limit)

@@ -53,6 +53,10 @@ class BestModel:
 
 def best_model(run: Scenario, budget_usd: float, law_name: str, search: Search) -> BestModel:
     """Return the best model for the budget on the run's GPU type and at its price, on the recommended GPU count."""
+    if run.card.is_cpu:
+        raise InputError(
+            "This sizes a language model on GPUs, and your run is on a CPU machine. Choose a GPU.", "gpu"
+        )
     law, base = growth.LOSS_LAWS[law_name], _base_run(run)
     resolved = resolve(base)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from costcore.estimator import Estimate, estimate_grid
+from costcore.estimator import Estimate, estimate, estimate_grid
 from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.quantities import PARAMS
 from costcore.formulas import Array
@@ -110,18 +110,27 @@ class CostScaling:
             varied["size_factor"] = np.where(valid, factors, 1.0)
         else:
             field, amounts = self.varies, np.where(valid, sizes, self.own_size)
+        rescaling = 1.0
         if run.hours_are_known:
             # Other hours could be impossible for the run's model.
             cleared = dict.fromkeys(
                 (*_MODEL_AND_SAMPLE_FIELDS, *(["workload"] if run.kind.is_image_or_audio else []))
             )
-            run = run.edit(**cleared)
-            if not run.speedups:
-                varied["measured_on"] = float(self.result.resolved.pinned_gpus)
+            if run.run_time:
+                # Only the model could rescale a time, so its effect is kept as a factor.
+                run = run.edit(**cleared, measured_on=None, measured_with=None)
+                rescaling = self.result.billed_hours / estimate(run).billed_hours
+            else:
+                run = run.edit(**cleared)
+                if not run.speedups:
+                    varied["measured_on"] = float(self.result.resolved.pinned_gpus)
         varied[field] = np.round(amounts) if field in ("steps", "resolution") else amounts
         grid = estimate_grid(run, **varied)
         # Only whole steps can be priced. Scaling the cost back keeps a short run's curve smooth.
-        costs = (amounts / varied[field] * spend.cost_usd for spend in (grid.likely, grid.low, grid.high))
+        costs = (
+            rescaling * amounts / varied[field] * spend.cost_usd
+            for spend in (grid.likely, grid.low, grid.high)
+        )
         curves = []
         for is_valid, likely, low, high in zip(valid, *costs, strict=True):
             drawn = np.flatnonzero(is_valid[:-1])

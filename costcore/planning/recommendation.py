@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from costcore.base.errors import InputError
 from costcore.estimator import GridEstimate, estimate_grid
 from costcore.estimator.degrees import cluster_sizes
 from costcore.estimator.layouts import TIGHT_MEMORY
+from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array
 from costcore.planning import odds
@@ -33,12 +33,13 @@ class Counts:
 
     @classmethod
     def of(cls, run: Scenario, max_gpus: int = MAX_GPUS_SEARCHED, also: ArrayLike = ()) -> Self:
-        """Price the run on every usual cluster size up to a limit, and on the counts in `also`."""
-        if run.card.is_cpu:
-            raise InputError(
-                "A CPU machine has no GPUs to add or compare. Time the run on a GPU for that.", "gpu"
-            )
+        """Price the run on every usual cluster size up to a limit, and on the counts in `also`.
+
+        A run that is only timed has just its own size.
+        """
         sizes = cluster_sizes(run.card.node_size, run.gpu_multiple)
+        if run.is_only_timed:
+            sizes = np.array([resolve(run).gpus])
         gpus = np.union1d(sizes[sizes <= max(max_gpus, sizes[0])], np.array(also, dtype=float))
         gpus = gpus[gpus % run.gpu_multiple == 0]
         return cls(gpus, estimate_grid(run, gpus=gpus))

@@ -5,8 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from costcore.base.errors import InputError
 from costcore.estimator import Estimate
 from costcore.estimator.cautions import MOSTLY_WASTED
+from costcore.estimator.scenario import ONLY_TIMED
 from costcore.planning import odds
 from costcore.planning.recommendation import Counts
 
@@ -65,6 +67,8 @@ def tradeoff(
     result: Estimate, deadline_hours: float, confidence: float = 0.8, textbook: bool = False
 ) -> Tradeoff:
     """Price the run on every usual GPU count. The curve keeps the few that are worth drawing."""
+    if result.run.is_only_timed and not result.run.card.is_cpu:
+        raise InputError(ONLY_TIMED, "speedups")
     measured = [gpus for gpus, _ in result.run.speedups or ()]
     last_measured = max(measured, default=0)
     counts = Counts.of(result.run, also=[result.gpus, *measured])

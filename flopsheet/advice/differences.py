@@ -46,7 +46,9 @@ def differences(before: Estimate, after: Estimate) -> list[Difference]:
         old, new = map(attrgetter(attribute), (before, after))
         if old != new or key in _ALWAYS_SHOWN:
             old_text, new_text = _format_metric(before, key), _format_metric(after, key)
-            rows.append(Difference(key, label, old_text, new_text, percent_change(old, new)))
+            is_comparable = key not in _FORMATS_ON_CPU or before.run.card.is_cpu == after.run.card.is_cpu
+            change = percent_change(old, new) if is_comparable else ""
+            rows.append(Difference(key, label, old_text, new_text, change))
     # Compare whole configs, because two can have the same name and size.
     if before.run.model != after.run.model:
         rows.append(Difference("model", "Model", _describe_model(before), _describe_model(after)))
@@ -78,7 +80,9 @@ def _format_metric(result: Estimate, key: str) -> str:
 def _describe_model(result: Estimate) -> str:
     model = result.run.model
     if model is None:
-        return "size only"
+        return "size only" if result.run.params else "not given"
+    if model.sample:
+        return f"{model.name}: {display.count(model.params_total)}"
     return (
         f"{model.name}: {display.count(model.params_total)}, {model.layers:,} layers, {model.hidden:,} wide"
     )

@@ -81,6 +81,8 @@ class HostedComparison:
     """A run against a service's price per million tokens. `saving_usd` is negative if the service is cheaper."""
 
     def __init__(self, token_cost: TokenCost, hosted_price: float) -> None:
+        if token_cost.result.run.card.is_cpu:
+            raise InputError("A hosted price is compared with a run on GPUs.", "hosted_price")
         self.token_cost, self.hosted_price, self.own = token_cost, hosted_price, token_cost.result.likely
         self.hosted_usd = hosted_price * token_cost.millions
         self.saving_usd = self.hosted_usd - self.own.cost_usd

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import compress
 
+from costcore import estimate
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.catalog.offers import TERMS_IN_WORDS
+from costcore.estimator.cautions import Caution
 from costcore.estimator.pricing import ASSUMED_RATE, own_price
-from costcore.estimator.scenario import OTHER_TERMS, Scenario
+from costcore.estimator.scenario import ONLY_TIMED, OTHER_TERMS, Scenario
 from costcore.planning.plans import Plan, Plans
 
 CHANCE_BASIS = "the error is log-normal, from the run's 80% range and the variance of interruptions"
@@ -36,7 +38,12 @@ def plan_remarks(plan: Plan) -> list[str]:
 
 def _caveats(plan: Plan) -> list[str]:
     reasons = (_TIGHT_MEMORY, _UNDATED_PRICE, "too few published runs cover this hardware")
-    return list(compress(reasons, (plan.tight_memory, plan.price_origin.is_undated, plan.outside_data)))
+    caveats = list(compress(reasons, (plan.tight_memory, plan.price_origin.is_undated, plan.outside_data)))
+    kind = plan.base.kind
+    if kind.is_image_or_audio and Caution.DATA_LOADER in (result := estimate(plan.run)).cautions:
+        rate = display.count(float(result.bill.rate or 0))
+        caveats.append(f"the data loader must deliver {rate} {kind.example}s per second for each GPU")
+    return caveats
 
 
 def describe_losses(plan: Plan, run: Scenario) -> Iterator[str]:
@@ -69,6 +76,8 @@ def describe_limit(plans: Plans) -> str | None:
     if plans.limit == "confidence" and plans.nearest:
         chance = display.chance(plans.nearest.on_time_probability)
         return f"The confidence is too high: the best chance of being on time is {chance}."
+    if plans.limit == "deadline" and plans.resolved.run.is_only_timed:
+        return ONLY_TIMED
     return {
         "price": "No allowed GPU has both this precision and a price on this capacity.",
         "memory": f"The model does not fit in memory on {max_gpus} of any type that has a price.",

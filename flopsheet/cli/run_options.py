@@ -10,8 +10,8 @@ from costcore.base.errors import InputError, quoted
 from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.conditions import Conditions
-from costcore.estimator.moving import with_conditions, with_pin
-from costcore.estimator.scenario import SPEEDS, Scenario
+from costcore.estimator.moving import with_pin
+from costcore.estimator.scenario import DURATIONS, SPEEDS, Scenario
 from flopsheet.calibration.history import with_ledger_runs, with_uploaded_runs
 from flopsheet.cli.options import Parser, given_values, parse_name_value_pairs
 from flopsheet.files.conventions import Conventions
@@ -68,6 +68,9 @@ def add_run_options(parser: Parser) -> None:
             parser.section(heading).add_argument("--teacher", metavar="NAME_OR_SIZE", help=help_)
         else:
             parser.add_inputs(Scenario, [field], heading)
+    parser.section(_HEADINGS["tokens"]).add_argument(
+        "--epochs", dest="passes", metavar="N", help="The same as --passes."
+    )
     parser.section(_HEADINGS["gpu"]).add_argument(
         "--spot", action="store_true", default=None, help="Use spot capacity. Implied by --interrupt-every."
     )
@@ -183,7 +186,8 @@ def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario
 
         fields = dataset_fields(args, fields, base) | fields
     model = fields.get("model")
-    if model and not model.sample and "samples" in fields and "flops_per_sample" not in fields:
+    gives_cost_of_sample = fields.keys() & {"flops_per_sample", "samples_per_second", *DURATIONS}
+    if model and not model.sample and "samples" in fields and not gives_cost_of_sample:
         raise InputError(
             f"{model.name} is a language model. Use --tokens, or --examples with --tokens-per-example.",
             "samples",
@@ -203,9 +207,9 @@ def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario
 
 def _with_measured_conditions(run: Scenario, pairs: list[str]) -> Scenario:
     """Return the run with its speed marked as measured under other conditions."""
-    conditions = with_conditions(run).measured_with
-    if conditions is None:
+    if run.stated_speed is None:
         raise InputError("It needs a speed, such as --tokens-per-second.", "measured_with")
+    conditions = run.measured_with or run.conditions
     changes: dict[str, Any] = {}
     for name, value in parse_name_value_pairs(pairs, "--measured-with", "gpu=a100"):
         field = name.replace("-", "_")

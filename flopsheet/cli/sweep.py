@@ -66,6 +66,8 @@ def answer(args: argparse.Namespace) -> Answer:
     """Return the sweeps' cost. The command fails if they are over budget."""
     scenario = _read_run(args)
     sweeps, from_file = _read_sweeps(args, scenario)
+    if scenario and scenario.is_only_timed and not (scenario.gpus or scenario.card.is_cpu):
+        scenario = scenario.edit(gpus=from_file.get("gpus_per_run"))
     run = estimate_for_sweeps(sweeps, scenario) if scenario else None
     priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
     has_budget = scenario is None or given_values(args, ("scenario", "budget", "spent", "project"))

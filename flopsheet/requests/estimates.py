@@ -18,8 +18,9 @@ from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import whole_days
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.request import stated_inputs, workload_name
-from flopsheet.requests.run_checks import Finding, is_only_timed
+from flopsheet.requests.run_checks import Finding
 
+_CAUTIONS = (Caution.OUTSIDE_DATA, Caution.DATA_LOADER)
 _ASSUMPTIONS = (
     Key.RUN_TIME,
     Key.FULL_TIME,
@@ -199,7 +200,7 @@ def _basis_sections(priced: PricedRequest) -> list[Section]:
             for step in run.steps(*_ASSUMPTIONS)
             if step.origin
         ]
-        assumptions += ["; ".join(steps) + ".", run.cautions.get(Caution.OUTSIDE_DATA)]
+        assumptions += ["; ".join(steps) + ".", *map(run.cautions.get, _CAUTIONS)]
     for sweep in priced.sweeps:
         per_run = describe_hours(sweep.gpu_hours / sweep.runs, sweep.machine_hours / sweep.runs)
         assumptions.append(
@@ -210,7 +211,7 @@ def _basis_sections(priced: PricedRequest) -> list[Section]:
         "Runs go one after another, and sweeps run in parallel. Storage, network fees and staff time are not included."
     )
     sources = ["The hours and prices that the request states."]
-    modeled = [run.run for run in priced.runs if not is_only_timed(run)]
+    modeled = [run.run for run in priced.runs if not run.run.is_only_timed]
     if modeled:
         evidence = display.listing(list(dict.fromkeys(run.kind.evidence for run in modeled)))
         sources = [

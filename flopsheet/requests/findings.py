@@ -12,7 +12,6 @@ from flopsheet.requests.run_checks import (
     ON_TIME_CONFIDENCE,
     Finding,
     count_on_time,
-    is_only_timed,
     run_checks,
 )
 
@@ -62,7 +61,7 @@ def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
     safe_deadline = display.duration(sum(run.high.wall_hours for run in priced.runs))
     if all(counts):
         remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {safe_deadline}."
-    elif any(map(is_only_timed, priced.runs)):
+    elif any(run.run.is_only_timed for run in priced.runs):
         remedy = f"Allow {safe_deadline}, or time the run on faster hardware."
     elif any(run.run.kind.generates for run in priced.runs):
         remedy = f"More GPUs barely shorten generation: allow {safe_deadline}, or use fewer steps or shorter responses."

@@ -53,11 +53,6 @@ def _is_measured_as_is(result: Estimate) -> bool:
     return run.speed_is_measured and not run.changed_since_measured and bool(on_these_gpus)
 
 
-def is_only_timed(result: Estimate) -> bool:
-    """Return whether the run has a time but no model or speedups, so nothing says how it uses more GPUs."""
-    return bool(result.run.run_time) and result.step is None and not result.run.speedups
-
-
 def _step_is_assumed(result: Estimate) -> bool:
     """Return whether a measured speed depends on a step size that nobody gave, and so cannot be judged."""
     run = result.run
@@ -147,7 +142,7 @@ def check_size(result: Estimate, deadline_hours: float | None) -> Iterator[Findi
             "Choose a data center GPU, or measure the speed on your own cluster.",
         )
         return
-    if is_only_timed(result) or (_step_is_assumed(result) and not result.run.speedups):
+    if result.run.is_only_timed or (_step_is_assumed(result) and not result.run.speedups):
         return
     waiting = generation_wait(result)
     problem, smaller = _scaling_loss(result)
@@ -231,7 +226,7 @@ def count_on_time(
     result: Estimate, deadline_hours: float, confidence: float = ON_TIME_CONFIDENCE
 ) -> int | None:
     """Return the recommended GPU count for a deadline, or None if no count can be recommended."""
-    if is_only_timed(result) or wait_is_left_out(result):
+    if result.run.is_only_timed or wait_is_left_out(result):
         return None
     counts = Counts.of(result.run)
     index = counts.recommended(deadline_hours, confidence)

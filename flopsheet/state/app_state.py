@@ -25,7 +25,7 @@ from flopsheet.queue.settings import Queue
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.state.budget_view import BudgetView
 from flopsheet.state.example_runs import default_run
-from flopsheet.state.input_modes import InputMode, input_mode, with_mode_speed
+from flopsheet.state.input_modes import WHOLE_RUN_MODES, InputMode, convert_mode, input_mode, with_mode_speed
 from flopsheet.state.practice_settings import Practice
 from flopsheet.state.saved_runs import SavedRun, after_edit, is_example, save_run
 from flopsheet.tracking.inputs import TrackInputs
@@ -111,6 +111,8 @@ class AppState(Inputs):
             kinds = [self.run.kind, *(saved.run.kind for saved in reversed(self.other_kinds))]
             workload = next((kind for kind in kinds if not kind.is_image_or_audio), workload)
         switched = self.with_workload(workload.id)
+        if input_mode(switched.run) in WHOLE_RUN_MODES:
+            switched = switched.with_converted_run(convert_mode(switched.run, "size", switched.set_aside))
         return switched.edit(run=switched.run.edit(model=model))
 
     def with_converted_run(self, run: Scenario) -> Self:

@@ -50,7 +50,9 @@ class SavedRun(Inputs):
 
     def shared_values(self, other: Self) -> dict[str, Any]:
         """Return the values that this run would take from the other, by field."""
-        shared = {field: getattr(other.run, field) for field in _SHARED_FIELDS}
+        # A run time holds only for the hardware that it was measured on.
+        fields = _HISTORY_FIELDS if self.run.run_time else _SHARED_FIELDS
+        shared = {field: getattr(other.run, field) for field in fields}
         sized = next(filter(has_model_size, [other.run, *reversed(other.set_aside.values())]), None)
         if sized and has_model_size(self.run):
             shared |= {field: getattr(sized, field) for field in MODEL_FIELDS}

@@ -47,7 +47,7 @@ layout.metrics(
     key="figures-fixed",
 )
 own_estimate = None
-if session.app_state().run.kind.is_pretraining:
+if session.app_state().run.kind.is_pretraining and not session.app_state().run.run_time:
     with suppress(InputError):
         own_estimate = session.result()
 layout.tabs(

@@ -50,7 +50,10 @@ def _describe_tradeoff(trade: Tradeoff) -> str:
     fastest, on_time, card = trade.fastest, trade.on_time, trade.result.run.card
     deadline = f"{duration(trade.deadline_hours)} with {percent(trade.confidence)} confidence"
     point = trade.current
-    current = f"{trade.result.hardware} take {duration(point.wall_hours)} and cost {usd(point.cost_usd)}."
+    takes, costs = ("takes", "costs") if point.gpus == 1 else ("take", "cost")
+    current = (
+        f"{trade.result.hardware} {takes} {duration(point.wall_hours)} and {costs} {usd(point.cost_usd)}."
+    )
     if not trade.can_fit:
         subject = "With the layout that you set, the run" if trade.result.run.states_layout else "The run"
         return f"{current} {subject} does not fit in memory on any count of this GPU, so none is recommended."

@@ -42,6 +42,9 @@ def show_tradeoff() -> None:
     sidebar.show()
     if show_time_if_unpriced():
         return
+    run = session.app_state().run
+    if run.is_only_timed and not run.card.is_cpu:
+        _draw_speedups()  # The view below asks for them.
     panel = LivePanel(live.tradeoff_view)
     trade, result = panel.result, panel.result.result
     panel.headline()
@@ -56,7 +59,7 @@ def show_tradeoff() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         SEARCH.text("deadline", width=120)
         SEARCH.text("confidence", width=120)
-        Form("run").text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
+        _draw_speedups()
         if result.run.speedups:
             Form().toggle(
                 "textbook_curve", "Textbook values", help="Leave out attention, restarts and downtime."
@@ -72,6 +75,10 @@ def show_tradeoff() -> None:
             )
     layout.expander("Every count, and the price of each day saved", lambda: _show_counts(trade))
     layout.show_calculation(steps)
+
+
+def _draw_speedups() -> None:
+    Form("run").text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
 
 
 def _tradeoff_steps(trade: Tradeoff) -> Iterator[Step]:

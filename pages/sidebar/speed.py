@@ -39,7 +39,9 @@ def draw_speed(bill: Bill, sliders: Sliders) -> list[str]:
         )
     if run.kind.is_image_or_audio:
         _draw_measured_box(bill)
-    if (run.stated_speed or run.awaits) and not (run.speedups or uses_previous_speed(run)):
+    if (run.stated_speed or run.awaits) and not (
+        run.speedups or run.is_only_timed or uses_previous_speed(run)
+    ):
         RUN.text(
             "measured_on",
             label="Measured on (GPUs)",

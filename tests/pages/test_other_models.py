@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from app import PAGES
+from costcore import Scenario
+from flopsheet.state.examples import DEFAULT_STATE
 from tests.pages.driver import Visitor
 
 HARDWARE = {"run.gpus", "run.mfu", "run.price", "run.samples_per_second"}
@@ -72,3 +75,37 @@ def test_the_gpus_page_works(model):
     assert not visitor.errors
     assert "run.tp" not in visitor.boxes
     assert "Megatron" not in visitor.text
+
+
+def test_a_timed_run_keeps_its_gpu_while_another_training_type_changes_it():
+    visitor = Visitor().set("way", "time").set("run.run_time", "12h").set("gpu", "t4")
+    on_t4 = visitor.figures
+    assert visitor.set("kind", "images").set("gpu", "h100-sxm").set("kind", "pretrain").figures == on_t4
+
+
+def test_choosing_a_language_model_does_not_land_on_a_timed_run():
+    visitor = Visitor().set("gpu", "cpu").set("run.run_time", "7min").set("kind", "images")
+    assert "Llama 3.1 8B on 2T tokens" in visitor.set("model", "llama-3.1-8b").answer
+    assert visitor.set("way", "time").figures["Wall time"] == "7 min"
+
+
+def test_the_gpus_page_asks_a_timed_run_for_its_speedups():
+    visitor = Visitor("gpus").set("way", "time").set("run.run_time", "12h")
+    assert "speedup table" in visitor.errors[0]
+    assert "1 × H100 SXM takes 12 hours" in visitor.set("run.speedups", "4:3").answer
+
+
+@pytest.mark.parametrize("page", [page for page, _, _ in PAGES])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"gpu": "cpu", "price": 1},
+        {"gpus": 4},
+        {"speedups": "8:6", "gpus": 8},
+        {"model": "resnet-50", "samples": 1e7, "measured_on": 1, "gpus": 8},
+    ],
+    ids=["cpu", "gpus", "speedups", "model"],
+)
+def test_no_page_fails_on_a_timed_run(page, fields):
+    visitor = Visitor(page, DEFAULT_STATE.edit(run=Scenario.build(run_time=3, **fields)))
+    assert all("CPU machine" in error or "speedup table" in error for error in visitor.errors)

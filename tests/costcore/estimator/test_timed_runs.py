@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from costcore import Scenario, estimate
+from costcore import InputError, Scenario, estimate, estimate_grid
 from flopsheet.advice.differences import differences
 
 CPU = "--gpu cpu --price 1.5"
@@ -65,6 +65,14 @@ def test_a_price_does_not_pass_between_a_gpu_and_a_machine():
         ("estimate --params 1B --tokens 1B --pilot-share 10%", ("--pilot-share", "Run time")),
         ("estimate --run-time 0", ("--run-time",)),
         ("estimate --model llama-2-7b --tokens 2T --run-time 1h", ("--run-time", "GPU count")),
+        ("estimate --run-time 12h --measured-on 1 --gpus 64", ("--speedups", "other GPU counts")),
+        ("estimate --run-time 12h --measured-with gpu=t4", ("--measured-with", "cannot be converted")),
+        (
+            "estimate --model resnet-50 --samples 1M --run-time 9h --measured-with gpu=cpu",
+            ("cannot be converted",),
+        ),
+        ("estimate --run-time 12m --resolution 224", ("--resolution", "--model")),
+        (f"estimate --workload sft --tokens 1M --run-time 1h --hosted-price 2 {CPU}", ("--hosted-price",)),
         (f"cheapest --run-time 12m --deadline 1d {CPU}", ("--gpu", "no GPUs")),
     ],
 )
@@ -78,3 +86,28 @@ def test_a_comparison_gives_a_cpu_machine_no_gpus():
     rows = {row.key: (row.before, row.after) for row in differences(estimate(on_gpu), estimate(on_cpu))}
     assert rows["price"] == ("$3/GPU-hour", "$0.50/machine-hour")
     assert rows["gpus"] == ("2 GPUs", "none")
+    assert not any(row.change for row in differences(estimate(on_gpu), estimate(on_cpu)) if row.key == "gpus")
+
+
+def test_more_gpus_are_recommended_only_with_speedups(flopsheet):
+    command = "cheapest --run-time 12h --price 2 --deadline 4h --capacity on-demand --json"
+    assert flopsheet(command).json["recommended"] is None
+    assert "give a speedup table" in flopsheet(command.removesuffix(" --json")).out
+    assert flopsheet(command, "--speedups 2:1.5,4:2,8:4").json["recommended"]["gpus"] == 8
+    spot_or_not = flopsheet("cheapest --run-time 12h --gpus 2 --deadline 2d --json").json["plans"]
+    assert {(plan["gpu"], plan["gpus"]) for plan in spot_or_not} == {("h100-sxm", 2)}
+
+
+def test_a_time_holds_for_the_runs_own_gpus_in_a_grid_too():
+    run = Scenario(run_time=2, gpus=8, price=1)
+    assert estimate(run.edit(gpus=16)).likely.cost_usd == approx(32)
+    assert estimate_grid(run, gpus=[1, 16]).likely.cost_usd == approx([2, 32])
+    with pytest.raises(InputError, match="other GPU counts"):
+        estimate_grid(run, measured_on=[8, 4])
+    with pytest.raises(InputError, match="no GPUs"):
+        estimate_grid(run.edit(gpu="cpu", price=1), gpus=[1, 4])
+
+
+def test_a_gpu_of_ones_own_may_be_named_cpu():
+    run = Scenario(gpu="CPU", peak_tflops=2, memory_gb=256, price=1, params=1e7, tokens=1e9)
+    assert run.edit(tokens=2e9).price == run.edit(gpu="cpu", peak_tflops=2, memory_gb=256).price == 1
