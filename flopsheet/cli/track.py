@@ -172,9 +172,7 @@ def _read(path: str | None, tracked: TrackInputs) -> LogSummary | None:
     except Question as question:
         if tracked.step and tracked.elapsed:
             return None
-        raise InputError(
-            f"{question} For example: --step 1200 --elapsed 3h --total-steps 9000 --gpus 8"
-        ) from None
+        raise InputError(f"{question} For example: --step 1200 --elapsed 3h --total-steps 9000") from None
 
 
 def _follow(tracker: _Tracker, args: argparse.Namespace) -> Answer:

@@ -58,6 +58,8 @@ def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str
             costs |= request.outlook.usd_by_run
         del costs[run_number]
         other_usd, other_gpu_hours = sum(costs.values()), _gpu_hours_of(costs, document)
+    else:
+        plan.sweep_runs = sum(sweep.runs for sweep in price_request(document).sweeps)
     plan.run_source = f"request {request.id}"
     if request.approved_usd:
         plan.approval = Approval(
@@ -183,7 +185,7 @@ def _with_logged_time(run: Scenario, progress: Progress) -> Scenario:
     timed = run.edit(run_time=display.rounded(forecast.likely.wall_hours, 5), awaits=None, speedups=None)
     if progress.plan.run:
         timed = timed.edit(pilot_share=None)
-    return timed if run.card.is_cpu else timed.edit(measured_on=progress.gpus)
+    return timed.edit(gpus=progress.gpus) if timed.is_only_timed else timed.edit(measured_on=progress.gpus)
 
 
 def _downtime(run: Scenario, progress: Progress) -> dict[str, float]:

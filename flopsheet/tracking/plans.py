@@ -34,6 +34,7 @@ class RunPlan:
     run: Scenario | None = None
     run_source: str = ""
     estimate_usd: float | None = None
+    sweep_runs: int = 0  # of a request that has only sweeps, in which case the log may be of one or of all
     approval: Approval | None = None
 
 

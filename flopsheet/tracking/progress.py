@@ -89,6 +89,8 @@ class Progress:
     def _planned_steps(self) -> int | None:
         """Return the plan's steps, or None if its batch is assumed or the log's bar may count micro-batches."""
         run, log = self.plan.run, self.log
+        if run and run.in_samples and run.passes and log.epoch_steps:
+            return max(round(run.passes * log.epoch_steps), 1)
         if run is None or (log.bar and (log.epoch_steps or not log.total_steps)):
             return None
         if run.in_samples and not run.steps:

@@ -102,6 +102,13 @@ class TrackReport:
     def warnings(self) -> list[str]:
         """Inputs that disagree, and events in the log that make the forecast less certain."""
         progress, log, run, warnings = self.progress, self.log, self.progress.plan.run, []
+        approval, sweep_runs = progress.plan.approval, progress.plan.sweep_runs
+        sweep_usd = sweep_runs * self.forecast.likely.cost_usd
+        if approval and sweep_runs > 1 and sweep_usd > approval.usd:
+            warnings.append(
+                f"The request is for {sweep_runs:,} runs. If this log is one of them, they will cost "
+                f"{display.usd(sweep_usd)} at this rate, which is over the approval."
+            )
         logged_gpus = f"The log says {display.plural(log.gpus or 0, 'GPU')}"
         if log.gpus and progress.plan.on_cpu:
             warnings.append(f"{logged_gpus}, and the run is priced as one CPU machine.")

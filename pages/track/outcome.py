@@ -86,6 +86,10 @@ def _show_speed_button(progress: Progress) -> None:
         elif progress.tracked.request:
             caption = f"{target} will open with this speed. "
             confirmation = f"{target} is open, with the log's speed."
+        if app_state.run.pilot_share:
+            caption += (
+                f"The log is taken as a pilot on {display.percent(app_state.run.pilot_share)} of the data. "
+            )
         is_possible = True
         if has_price(app_state.run):
             caption += f"Estimate will then say: {estimate(app_state.run).sentence}"

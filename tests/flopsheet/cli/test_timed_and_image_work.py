@@ -1,5 +1,7 @@
 """Sweeps, requests and logs of runs that are timed, on a CPU machine, or counted in images."""
 
+from datetime import datetime
+
 import pytest
 from pytest import approx
 
@@ -7,6 +9,7 @@ from costcore import Scenario, estimate
 from costcore.base.errors import InputError
 from costcore.planning.sweep import Sweep, price_sweep
 from flopsheet.requests.request import Request, standalone_sweep
+from tests.samples import EXAMPLES
 
 FIT = "--run-time 12m --gpu cpu --price 0.5"
 # $50 for 100 machine-hours, and $100 for 50 GPU-hours.
@@ -139,13 +142,73 @@ def test_the_guard_reserves_the_dollars_of_machine_hours(flopsheet, saved):
     assert flopsheet("request close --json", request_id).json["reserved_usd"] == 0
 
 
-def test_a_slurm_job_without_gpus_reserves_at_least_its_time_limit(flopsheet, saved, tmp_path):
-    sbatch = tmp_path / "sbatch"
-    sbatch.write_text("#!/bin/sh\necho Submitted batch job 7\n")
-    sbatch.chmod(0o755)
+@pytest.fixture
+def sbatch(tmp_path):
+    path = tmp_path / "sbatch"
+    path.write_text('#!/bin/sh\necho "$@" > "$0.words"\necho Submitted batch job 7\n')
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("options", "usd", "limit"),
+    [
+        ("--array=1-10 --time=120", 10, "--time=120"),
+        ("--nodes=16 --time=60", 8, "--time=60"),
+        ("--nodes=2", 0.5, "--time=30"),
+    ],
+)
+def test_a_slurm_job_without_gpus_reserves_its_nodes_time(flopsheet, saved, sbatch, options, usd, limit):
     request_id = approved(flopsheet, saved(CPU_RUN))
-    flopsheet("guard", request_id, "--machine-hours 1 --", sbatch, "--array=1-10 --time=120 --wrap=true")
-    assert flopsheet("request show --json", request_id).json["reserved_usd"] == 10
+    flopsheet("guard", request_id, "--machine-hours 1 --", sbatch, options, "--wrap=true")
+    assert flopsheet("request show --json", request_id).json["reserved_usd"] == usd
+    assert limit in sbatch.with_suffix(".words").read_text().split()
+
+
+def test_a_slurm_job_is_reserved_in_its_own_unit(flopsheet, saved, sbatch):
+    guard = f"guard {approved(flopsheet, saved(CPU_RUN, GPU_RUN))}"
+    flopsheet(guard, "--machine-hours 1 --", sbatch, "-G1 -t60 --wrap=true").refused("GPU-hours")
+    flopsheet(guard, "--", sbatch, "-t60 --wrap=true").refused("--machine-hours")
+
+
+def test_an_imported_cpu_job_is_spent_at_its_requests_price(flopsheet, saved, sbatch, tmp_path):
+    request_id = approved(flopsheet, saved(CPU_RUN))
+    flopsheet("guard", request_id, "--machine-hours 100 --", sbatch, "--nodes=4 --wrap=true")
+    start = f"{datetime.now():%FT%T}"
+    (tmp_path / "sacct.txt").write_text(
+        "JobID|Account|State|Start|Elapsed|NNodes|AllocTRES\n"
+        f"7|lab|COMPLETED|{start}|10:00:00|4|cpu=64,node=4\n"
+        f"8|lab|COMPLETED|{start}|10:00:00|4|cpu=64,node=4\n"
+    )
+    command = ("ledger import", tmp_path / "sacct.txt")
+    flopsheet(*command).refused("0 for CPU machines")
+    flopsheet(*command, "--gpus-per-node 1 --gpu cpu --price 0.5").refused("0 GPUs")
+    for _ in range(2):
+        assert flopsheet(*command, "--gpus-per-node 0").status == 0
+        shown = flopsheet("request show --json", request_id).json
+        amounts = [shown[key] for key in ("spent_usd", "spent_gpu_hours", "reserved_usd", "left_usd")]
+        assert amounts == [20, 0, 0, 30]
+
+
+def test_cpu_work_cannot_take_the_dollars_of_gpu_work(flopsheet, saved):
+    guard = f"guard {approved(flopsheet, saved(CPU_RUN, GPU_RUN))} --machine-hours"
+    assert [flopsheet(guard, f"{hours} -- true").status for hours in (101, 100, 1)] == [1, 0, 1]
+
+
+def test_a_mixed_request_is_cut_in_dollars(flopsheet, saved):
+    findings = codes(flopsheet("review --json", saved(CPU_RUN, GPU_RUN, budget=40)).json)
+    assert "Cut it to $40" in findings["over_budget"]
+
+
+def test_a_timed_sweep_runs_on_its_scripts_gpus(flopsheet):
+    result = flopsheet("sweep --json --run-time 1h --price 2", EXAMPLES / "array.sbatch").json
+    assert (result["runs"], result["gpu_hours"], result["cost_usd"]) == approx((12, 48, 96))
+
+
+def test_the_cheapest_plan_says_what_its_data_loader_must_deliver(flopsheet):
+    command = "cheapest --samples 1.28M --epochs 90 --deadline 1d --model"
+    assert "the data loader must deliver" in flopsheet(command, "resnet-18").out
+    assert "data loader" not in flopsheet(command, "sdxl").out
 
 
 def test_a_mixed_request_launches_all_of_both_kinds_of_work(flopsheet, saved):
@@ -188,6 +251,20 @@ def test_a_log_of_a_cpu_sweep(flopsheet, saved, log):
     request_id = approved(flopsheet, saved(sweeps=[Sweep(runs=10, machine_hours=2, price=0.5)]))
     result = flopsheet("track --json", log, "--request", request_id).json
     assert result["likely"] == approx({"gpu_hours": 0, "wall_hours": 2, "cost_usd": 1})
+    assert result["warnings"] == []
+    (warning,) = flopsheet("track --json --price 3", log, "--request", request_id).json["warnings"]
+    assert "they will cost $60" in warning
+
+
+def test_an_image_run_gives_a_log_its_epochs(flopsheet, tmp_path):
+    lines = [
+        f"Train: 0 [{step:4}/249 ({step // 2.5:3.0f}%)]  Loss: 6.9  Time: 0.200s, 1280/s"
+        for step in (0, 50, 100)
+    ]
+    (tmp_path / "timm.log").write_text("\n".join(lines))
+    request_id = approved(flopsheet, "--model resnet-50 --samples 64k --epochs 4 --gpus 1 --price 2")
+    result = flopsheet("track --json", tmp_path / "timm.log", "--request", request_id).json
+    assert result["total_steps"] == 4 * result["steps_per_epoch"]
 
 
 def test_an_image_run_gives_a_log_its_total_steps(flopsheet):
