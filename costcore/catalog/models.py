@@ -24,7 +24,7 @@ _SAME_SHAPE = re.compile(
 # The Hugging Face cache keeps `org/name` in such a folder.
 _CACHE_FOLDER = re.compile(r"--([^/]+)/snapshots/[^/]+$")
 _HOW_TO_PROCEED = (
-    "Type the model's size instead. If it is not a language model, choose a preset or time a run."
+    "Type the model's size instead, if it is a language model. For any other, choose a preset or time a run."
 )
 
 
@@ -196,13 +196,14 @@ def preset(name: str) -> Architecture:
 def _preset(id_: str) -> Architecture:
     row = preset_rows()[id_]
     if "stages" in row:
-        sizes = (int(row[column]) for column in ("params", "layers", "hidden", "adapter_width"))
+        params, layers, hidden, adapter_width = (
+            int(row[column]) for column in ("params", "layers", "hidden", "adapter_width")
+        )
         work = {
             "size": row["resolution"],
             "rounds_up": row["rounds_up"] == "yes",
             "stages": json.loads(row["stages"]),
         }
-        params, layers, hidden, adapter_width = sizes
         return Architecture.for_samples(
             row["name"], params, layers, hidden, adapter_width, row["note"], task=row["task"], **work
         )

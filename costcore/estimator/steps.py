@@ -82,15 +82,8 @@ class Key(Enum):
 
 # The steps that mean something on a CPU machine.
 WITHOUT_GPU = (
-    *(
-        Key.PRICE,
-        Key.INTERRUPTIONS,
-        Key.RUN_TIME,
-        Key.FULL_TIME,
-        Key.RESTARTS,
-        Key.LIKELY_WALL,
-        Key.LIKELY_COST,
-    ),
+    *(Key.PRICE, Key.INTERRUPTIONS, Key.RUN_TIME, Key.FULL_TIME),
+    *(Key.RESTARTS, Key.LIKELY_WALL, Key.LIKELY_COST),
     *(Key.RANGE, Key.DEVICE_ENERGY, Key.FACILITY_ENERGY, Key.EMISSIONS),
 )
 

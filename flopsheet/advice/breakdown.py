@@ -40,8 +40,12 @@ def breakdown_notes(result: Estimate) -> list[str]:
 
 
 def memory_parts(result: Estimate) -> dict[str, str]:
-    """Return each part of the expected peak memory, formatted in GiB. Frozen models are left out if there are none."""
-    parts = {name: size for name, size in result.expected_memory.items() if size or name != "frozen models"}
+    """Return each part of the expected peak memory, formatted in GiB. Frozen models and logits may be absent."""
+    parts = {
+        name: size
+        for name, size in result.expected_memory.items()
+        if size or name not in ("frozen models", "logits")
+    }
     sizes = round_parts([size / display.GIB for size in parts.values()])
     return {name: f"{display.count(size)} GiB" for name, size in zip(parts, sizes, strict=True)}
 

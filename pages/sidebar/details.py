@@ -7,6 +7,7 @@ from costcore.base import display
 from costcore.estimator.conditions import Conditions
 from costcore.estimator.describe import layout_fields, layout_settings
 from costcore.estimator.resolved import ResolvedRun, resolve
+from costcore.estimator.scenario import DURATIONS, RATES
 from costcore.estimator.step import TrainingStep, model_step
 from flopsheet.state.input_modes import available_data_fields, convert_data_field, data_field
 from pages.sidebar.sliders import RUN
@@ -27,15 +28,7 @@ _DATA_FIELD_NAMES = {
 _ALWAYS_VISIBLE = {
     *("workload", "params", "active_share", "tokens", "samples", "flops_per_sample"),
     *("gpu", "peak_tflops", "memory_gb", "gpus", "price", "interrupt_every", "learn"),
-    *(
-        "mfu",
-        "tokens_per_second",
-        "samples_per_second",
-        "seconds_per_step",
-        "gpu_hours",
-        "run_time",
-        "measured_on",
-    ),
+    *("mfu", "measured_on", *RATES, *DURATIONS),
 }
 
 

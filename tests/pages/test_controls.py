@@ -170,7 +170,7 @@ def test_a_job_with_its_own_price_does_not_need_the_runs():
 
 def test_a_config_of_an_unknown_family_is_explained():
     (error,) = Visitor().upload("any_file", "config.json", json.dumps({"model_type": "mystery"})).errors
-    assert "Type the model's size instead." in error
+    assert "Type the model's size instead" in error
 
 
 def test_metrics_shown_together_add_up():
