@@ -44,7 +44,8 @@ def show_tradeoff() -> None:
         return
     run = session.app_state().run
     if run.is_only_timed and not run.card.is_cpu:
-        _draw_speedups()  # The view below asks for them.
+        # The view below raises an error that asks for these.
+        Form("run").text("speedups", placeholder="Such as 8:7.5, 32:28", width=240)
     panel = LivePanel(live.tradeoff_view)
     trade, result = panel.result, panel.result.result
     panel.headline()
@@ -59,7 +60,7 @@ def show_tradeoff() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         SEARCH.text("deadline", width=120)
         SEARCH.text("confidence", width=120)
-        _draw_speedups()
+        Form("run").text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
         if result.run.speedups:
             Form().toggle(
                 "textbook_curve", "Textbook values", help="Leave out attention, restarts and downtime."
@@ -75,10 +76,6 @@ def show_tradeoff() -> None:
             )
     layout.expander("Every count, and the price of each day saved", lambda: _show_counts(trade))
     layout.show_calculation(steps)
-
-
-def _draw_speedups() -> None:
-    Form("run").text("speedups", placeholder="Optional: 8:7.5, 32:28", width=240)
 
 
 def _tradeoff_steps(trade: Tradeoff) -> Iterator[Step]:
