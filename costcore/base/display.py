@@ -1,7 +1,7 @@
 """Formats numbers for people to read: about three significant digits, with a unit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 GIB = 2.0**30
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -131,6 +131,14 @@ def _with_noun(amount: str, noun: str) -> str:
 def gpu_hours(value: float) -> str:
     """Format GPU-hours with their unit: 11.1k GPU-hours."""
     return _with_noun(count(value), "GPU-hour")
+
+
+def billed_hours(on_gpus: float, on_cpus: float | None, show: Callable[[float], str] = gpu_hours) -> str:
+    """Return text such as "40 GPU-hours and 20 machine-hours". `show` formats the GPU-hours."""
+    if not on_cpus:
+        return show(on_gpus)
+    machine_hours = "1 machine-hour" if count(on_cpus) == "1" else f"{count(on_cpus)} machine-hours"
+    return f"{show(on_gpus)} and {machine_hours}" if on_gpus else machine_hours
 
 
 def flops(value: float) -> str:

@@ -1,21 +1,11 @@
 """Sentences and calculation steps for sweeps."""
 
-from collections.abc import Callable
-
 from costcore.base.calculation import Step
-from costcore.base.display import count, gpu_hours, percent, plural, precise, usd_exact
+from costcore.base.display import count, percent, plural, precise, usd_exact
 from costcore.base.sums import usd_split
 from costcore.planning.sweep import MONTH_DAYS, PricedSweep, Sweep, SweepMonth
 
 EVEN_PACE = f"assumed: the sweeps run at an even pace through a {MONTH_DAYS}-day month"
-
-
-def describe_hours(on_gpus: float, on_cpus: float | None, show: Callable[[float], str] = gpu_hours) -> str:
-    """Return text such as "40 GPU-hours and 20 machine-hours". `show` formats the GPU-hours."""
-    if not on_cpus:
-        return show(on_gpus)
-    machine_hours = "1 machine-hour" if count(on_cpus) == "1" else f"{count(on_cpus)} machine-hours"
-    return f"{show(on_gpus)} and {machine_hours}" if on_gpus else machine_hours
 
 
 def describe_trim(sweep: Sweep) -> str:

@@ -12,7 +12,6 @@ from flopsheet.advice.breakdown import describe_peak_memory, describe_phases
 from flopsheet.advice.config_record import describe_changes, describe_source
 from flopsheet.advice.hosted import Hosted, HostedComparison, TokenCost, is_sold_by_token
 from flopsheet.advice.remedies import find_remedies, needs_remedy, remedy_notes
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.calibration.history import correction_sentence
 from flopsheet.cli.options import Answer, Parser, calculation_lines, flag_name, format_columns, write_file
 from flopsheet.cli.run_options import add_ledger_option, add_run_options, run_with_history
@@ -132,7 +131,7 @@ def _summary_lines(result: Estimate) -> list[str]:
         cost = display.usd(spend.cost_usd)
         if spend.cost_usd >= 100:
             cost = display.usd_exact(round(spend.cost_usd))
-        hours = describe_hours(spend.gpu_hours, spend.wall_hours if result.run.card.is_cpu else None)
+        hours = display.billed_hours(spend.gpu_hours, spend.wall_hours if result.run.card.is_cpu else None)
         rows.append((name, cost, hours, display.duration(spend.wall_hours)))
     facts = [
         result.flops and display.flops(result.flops),

@@ -12,7 +12,7 @@ from costcore.planning.cuts import cuts_within
 from costcore.planning.generation import resize_sweeps
 from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth, price_sweep
 from flopsheet.advice.generation import describe_resized
-from flopsheet.advice.sweep import describe_hours, describe_month, describe_trim, month_steps, sweep_steps
+from flopsheet.advice.sweep import describe_month, describe_trim, month_steps, sweep_steps
 from flopsheet.advice.unpriced import estimate_for_sweeps
 from flopsheet.cli.options import (
     Answer,
@@ -83,7 +83,7 @@ def answer(args: argparse.Namespace) -> Answer:
     if has_budget:
         sentence, steps = describe_month(month), month_steps(month)
     else:
-        hours = describe_hours(month.gpu_hours, month.machine_hours)
+        hours = display.billed_hours(month.gpu_hours, month.machine_hours)
         sentence = (
             f"{display.plural(month.runs, 'run')} will cost {display.usd(month.cost_usd)}, for {hours}."
         )

@@ -12,7 +12,6 @@ from costcore.base.sums import usd_split
 from costcore.catalog import prices
 from costcore.estimator.cautions import Caution
 from costcore.estimator.steps import Key
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.files.report import Section
 from flopsheet.ledger.money import FundUnit
 from flopsheet.ledger.spans import whole_days
@@ -117,7 +116,7 @@ class RequestEstimate(BaseModel):
     @property
     def asked_hours(self) -> str:
         """The GPU-hours and machine-hours asked for, as text."""
-        return describe_hours(self.asked_gpu_hours, self.machine_hours, FundUnit.GPU_HOURS.show)
+        return display.billed_hours(self.asked_gpu_hours, self.machine_hours, FundUnit.GPU_HOURS.show)
 
     @property
     def payoff_per_usd(self) -> float | None:
@@ -161,7 +160,11 @@ def _item_table(priced: PricedRequest) -> list[tuple[str, ...]]:
 
     def hours(gpu_hours: float, machine_hours: float) -> str:
         """Return the hours as text, with their unit unless the whole column is GPU-hours."""
-        return describe_hours(gpu_hours, machine_hours) if priced.machine_hours else display.count(gpu_hours)
+        return (
+            display.billed_hours(gpu_hours, machine_hours)
+            if priced.machine_hours
+            else display.count(gpu_hours)
+        )
 
     items = []
     for run in priced.runs:
@@ -202,7 +205,7 @@ def _basis_sections(priced: PricedRequest) -> list[Section]:
         ]
         assumptions += ["; ".join(steps) + ".", *map(run.cautions.get, _CAUTIONS)]
     for sweep in priced.sweeps:
-        per_run = describe_hours(sweep.gpu_hours / sweep.runs, sweep.machine_hours / sweep.runs)
+        per_run = display.billed_hours(sweep.gpu_hours / sweep.runs, sweep.machine_hours / sweep.runs)
         assumptions.append(
             f"{sweep.sweep.name}: {per_run} per run at "
             f"{display.rate(sweep.usd_per_hour, sweep.billed_unit)}. {sweep.sweep.note}"

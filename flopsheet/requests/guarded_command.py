@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from costcore.base import display
 from costcore.base.errors import InputError
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.files.questions import Question
 from flopsheet.requests.sent_requests import HOURS
 from flopsheet.requests.slurm_command import SlurmCommand
@@ -85,7 +85,7 @@ def prepare_command(
     if hours and allowed_hours > hours and not math.isclose(allowed_hours, hours):
         allowed, flag = HOURS.show(allowed_hours), "--gpu-hours"
         if on_cpu:
-            allowed, flag = describe_hours(0, allowed_hours), "--machine-hours"
+            allowed, flag = display.billed_hours(0, allowed_hours), "--machine-hours"
         notes.append(f"Slurm allows the job {allowed}, and {flag} cannot lower that.")
         if gpu_question:
             notes.append(str(gpu_question))

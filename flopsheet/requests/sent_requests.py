@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Json
 
 from costcore.base import display
 from costcore.base.calculation import Step
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.ledger.balances import DEFINITIONS
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.forecasts import TOLERANCE, RequestForecast
@@ -235,7 +234,7 @@ class SentRequest(BaseModel):
             show = FundUnit.about if name == "estimated" else FundUnit.show
             hours = ""
             if self.estimate.asked_gpu_hours or gpu_hours or machine_hours.get(name):
-                hours = describe_hours(gpu_hours, machine_hours.get(name), partial(show, HOURS))
+                hours = display.billed_hours(gpu_hours, machine_hours.get(name), partial(show, HOURS))
             rows.append((name.capitalize(), show(FundUnit.USD, usd), hours))
         return rows
 

@@ -9,7 +9,6 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.files.export import escape_markdown
 from flopsheet.ledger.entries import TAG
 from flopsheet.ledger.requests import NOTE
@@ -115,7 +114,7 @@ class RequestActions:
             layout.caption(f"A lead of {sent.project} decides it.")
         if sent.can_launch:
             path = self.store.ledger.database.path
-            hours = describe_hours(sent.unused_gpu_hours, sent.unused_machine_hours, HOURS.show)
+            hours = display.billed_hours(sent.unused_gpu_hours, sent.unused_machine_hours, HOURS.show)
             layout.text(f"{hours} can still be launched:")
             st.code(launches.guard_command(sent, str(path or "")), None, wrap_lines=True)
             layout.caption(

@@ -8,7 +8,6 @@ from costcore import InputError
 from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.example_data import EXAMPLE_PREFIX
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.advice.unpriced import has_price
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
@@ -121,7 +120,7 @@ def _hours_metric(priced: PricedRequest) -> Metric:
         return Metric("Machine-hours", display.count(priced.machine_hours), "No GPU-hours")
     detail = f"Asked for: {display.count(priced.asked_gpu_hours)}"
     if priced.machine_hours:
-        detail += f", and {describe_hours(0, priced.machine_hours)}"
+        detail += f", and {display.billed_hours(0, priced.machine_hours)}"
     return Metric("GPU-hours", display.count(priced.gpu_hours), detail)
 
 

@@ -7,7 +7,6 @@ import streamlit as st
 
 from costcore import InputError
 from costcore.base import display
-from flopsheet.advice.sweep import describe_hours
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.sent_requests import HOURS, UNDECIDED, SentRequest, history_table, latest_decision
 from pages.review.actions import RequestActions
@@ -83,7 +82,9 @@ def _show_metrics(sent: SentRequest) -> None:
     estimate, usd = sent.estimate, display.usd_exact
     approved_detail = sent.status.label.capitalize()
     if sent.approved_usd:
-        approved_detail = describe_hours(sent.approved_gpu_hours, sent.approved_machine_hours, HOURS.show)
+        approved_detail = display.billed_hours(
+            sent.approved_gpu_hours, sent.approved_machine_hours, HOURS.show
+        )
     spent_detail = "Nothing is imported yet"
     if sent.spent_usd and estimate.likely_usd:
         spent_detail = f"{display.percent(sent.spent_usd / estimate.likely_usd)} of the estimate"

@@ -7,7 +7,6 @@ import streamlit as st
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth
-from flopsheet.advice.sweep import describe_hours
 from pages.shared.sweep_file import UNCHECKED
 from pages.ui import layout, session
 from pages.ui.editor import Rows, check_column, quantity_column, table_editor, text_column
@@ -165,7 +164,7 @@ def show_details(form: Form, month: SweepMonth) -> None:
             (
                 priced.sweep.name,
                 f"{priced.runs:,}",
-                describe_hours(priced.gpu_hours, priced.machine_hours),
+                display.billed_hours(priced.gpu_hours, priced.machine_hours),
                 display.usd(priced.cost_usd),
             )
             for priced in month.sweeps

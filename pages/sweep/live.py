@@ -6,7 +6,7 @@ from costcore.base import display
 from costcore.planning.generation import resize_sweeps
 from costcore.planning.sweep import SweepMonth, price_sweep
 from flopsheet.advice.generation import describe_resized
-from flopsheet.advice.sweep import describe_hours, describe_month, format_amounts
+from flopsheet.advice.sweep import describe_month, format_amounts
 from flopsheet.advice.unpriced import estimate_for_sweeps
 from flopsheet.state.app_state import AppState
 from pages.sweep.charts import spend_by_day_chart
@@ -29,7 +29,7 @@ def sweep_view(app_state: AppState) -> LiveView[SweepMonth]:
         answer += f" The money runs out on day {month.runs_out_on}."
         remainder_label = "Over"
     metrics = [
-        Metric("Runs", runs, describe_hours(month.gpu_hours, month.machine_hours)),
+        Metric("Runs", runs, display.billed_hours(month.gpu_hours, month.machine_hours)),
         Metric("Cost", cost, display.plural(sum(sweep.repeats for sweep in app_state.sweeps), "sweep")),
         Metric("Share of the budget", display.percent(month.budget_share), f"Of {budget}"),
         Metric(remainder_label, remainder, f"After {spent} already spent"),
