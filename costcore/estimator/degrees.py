@@ -27,7 +27,8 @@ def cluster_sizes(node_size: int, multiple: int = 1) -> Array:
     Clusters come in such round sizes, which many layouts divide. Each count is a multiple of `multiple`.
     """
     nodes = [*range(1, 16), *(count * 2**power for power in range(1, 21) for count in range(8, 16))]
-    counts = np.union1d(divisors(node_size), math.lcm(node_size, multiple) * np.array(nodes)).astype(float)
+    step = math.lcm(node_size, multiple)
+    counts = np.array(sorted({*divisors(node_size), *(step * count for count in nodes)}), dtype=float)
     return np.compress((counts % multiple == 0) & (counts <= MAX_GPUS), counts)
 
 

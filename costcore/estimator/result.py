@@ -97,9 +97,9 @@ class Estimate:
     @cached_property
     def min_gpus(self) -> int | None:
         """The fewest GPUs that the run fits on, or None if no count is enough or the model's size is unknown."""
-        counts = np.union1d(cluster_sizes(self.resolved.card.node_size, self.run.gpu_multiple), [self.gpus])
+        counts = np.append(cluster_sizes(self.resolved.card.node_size, self.run.gpu_multiple), self.gpus)
         step = self.step and model_step(self.resolved.on_gpus(counts))
-        return next(map(int, counts[step.fits]), None) if step else None
+        return min(map(int, counts[step.fits]), default=None) if step else None
 
     @cached_property
     def expected_memory(self) -> dict[str, float]:
