@@ -40,12 +40,9 @@ def breakdown_notes(result: Estimate) -> list[str]:
 
 
 def memory_parts(result: Estimate) -> dict[str, str]:
-    """Return each part of the expected peak memory, formatted in GiB. Frozen models and logits may be absent."""
-    parts = {
-        name: size
-        for name, size in result.expected_memory.items()
-        if size or name not in ("frozen models", "logits")
-    }
+    """Return each part of the expected peak memory that the run can have, formatted in GiB."""
+    optional = ("frozen models", "logits") if result.run.in_samples else ("frozen models",)
+    parts = {name: size for name, size in result.expected_memory.items() if size or name not in optional}
     sizes = round_parts([size / display.GIB for size in parts.values()])
     return {name: f"{display.count(size)} GiB" for name, size in zip(parts, sizes, strict=True)}
 
