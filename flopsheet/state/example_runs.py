@@ -40,7 +40,7 @@ ESTIMATE_RUNS = {
     "Llama 2 7B": Scenario.build(model="llama-2-7b", tokens=2e12, gpu="a100", gpus=512),
     "70B with LoRA": Scenario.build(model="llama-3-70b", method="lora", tokens=5e8, gpus=8),
     "ResNet-50": default_run(WORKLOADS["images"]).edit(gpu="a100", gpus=8),
-    "A timed CPU fit": TIMED_FIT,
+    "CPU fit": TIMED_FIT,
     "8B SFT": _example("sft", model="qwen3-8b", packing="on"),
     "8B DPO": _example("dpo", model="llama-3.1-8b"),
     "Distill 32B to 4B": _example("distill", model="qwen3-4b", teacher="qwen3-32b"),

@@ -47,7 +47,7 @@ VIEWS = [
     ("capacity", "Reserved or owned", DEFAULT_STATE),
     ("sweep", "", DEFAULT_STATE),
     ("sweep", "", SWEEP_OF_THE_RUN),
-    ("sweep", "", SWEEP_OF_THE_RUN.edit(budget=50, **examples.ESTIMATE["A timed CPU fit"])),
+    ("sweep", "", SWEEP_OF_THE_RUN.edit(budget=50, **examples.ESTIMATE["CPU fit"])),
 ]
 GOOD = {
     "view": "cost",

@@ -39,7 +39,7 @@ def test_every_view_opens_on_an_example_with_a_chart_and_its_calculation(page, k
     [
         ("estimate", "1B on 1T, by hand", "$22,222.22"),
         ("estimate", "ResNet-50", "1.28M images for 90 epochs"),
-        ("estimate", "A timed CPU fit", "12 min on one CPU machine"),
+        ("estimate", "CPU fit", "12 min on one CPU machine"),
         ("scale_up", "Double the model and its data", "$2,880"),
         ("scale_up", "Three example pilots", "80% interval"),
         ("gpus", "1, 8 and 32 GPUs, by hand", "$37.46"),
