@@ -16,7 +16,8 @@ def figure(page, label):
 
 
 def answer(page):
-    return page.locator(".st-key-answer")
+    # While one view replaces another, the page may briefly have the answers of both.
+    return page.locator(".st-key-answer").first
 
 
 def box(page, label):
