@@ -161,8 +161,12 @@ def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
             trail.append((name_of(widget), value))
             apply(visitor, sort, widget, value)
             check(visitor, trail[-8:])
-            assert visitor.app_state.run.kind.id == kind
-    assert {"run.method", "run.recompute", "amount"} <= {name for name, _ in trail}
+            if name_of(widget) in ("model", "gpu"):
+                # Another kind of model, or a CPU machine, changes the training type.
+                visitor.set("kind", kind)
+            assert visitor.app_state.run.kind.id == kind, trail[-8:]
+    amount = "run.passes" if WORKLOADS[kind].is_image_or_audio else "amount"
+    assert {"run.method", "run.recompute", amount} <= {name for name, _ in trail}
 
 
 def drawn_open(draw):
