@@ -87,7 +87,7 @@ def _stated(resolved: ResolvedRun, step: TrainingStep | None) -> Throughput:
     if not (step and then_step):
         step = then_step = None
     rescaling = relative_time(resolved.on_gpus(then.gpus), step) / relative_time(then, then_step)
-    if measured.mfu is None:
+    if measured.mfu is None or resolved.flops_per_item is None:
         if measured.rate is None:
             return Throughput(measured.pinned_gpu_hours * rescaling, None, rescaling=rescaling)
         return replace(_at_rate(resolved, measured.rate / rescaling), rescaling=rescaling)

@@ -12,7 +12,7 @@ _BARE_NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)", re.ASCII)
 
 
 class StalePathError(IndexError):
-    """The path names a list item that has been removed."""
+    """The path names a part or a list item that has been removed."""
 
 
 def get_at(node: Any, path: FieldPath) -> Any:
@@ -29,6 +29,8 @@ def get_at(node: Any, path: FieldPath) -> Any:
 
 def edit_at(node: Any, path: FieldPath, changes: dict[str, Any]) -> Any:
     """Return a validated copy of `node` with these changes to the part at this path."""
+    if node is None:
+        raise StalePathError(path)
     if not path:
         return node.edit(**changes)
     step = path[0]

@@ -115,3 +115,14 @@ def test_a_speed_typed_for_the_users_own_model_stays_with_it():
     visitor = Visitor().set("run.params", "8B").set("way", "tokens").set("run.tokens_per_second", "7000")
     assert "next model" not in visitor.text
     assert visitor.set("run.params", "16B").app_state.run.measured_with.params == 8e9
+
+
+def test_a_rejected_condition_is_dropped_with_its_speed():
+    visitor = Visitor(app_state=AppState(run=PILOT)).expand(CONDITIONS)
+    assert visitor.set("run.measured_with.pp", "500").errors
+    assert not visitor.set("run.tokens_per_second", "").errors
+
+
+def test_a_measured_speed_outlasts_the_models_size():
+    run = Scenario(params=7e9, tokens=36e9, gpus=1, tokens_per_second=10_000).edit(params=None)
+    assert estimate(run).textbook.gpu_hours == approx(1000)
