@@ -166,7 +166,9 @@ def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
                 visitor.set("kind", kind)
             assert visitor.app_state.run.kind.id == kind, trail[-8:]
     amount = "run.passes" if WORKLOADS[kind].is_image_or_audio else "amount"
-    assert {"run.method", "run.recompute", amount} <= {name for name, _ in trail}
+    walked = {name for name, _ in trail}
+    assert {"run.method", amount} <= walked
+    assert "run.recompute" in walked or ("run.params", "") in trail  # Settings need a model's size.
 
 
 def drawn_open(draw):
