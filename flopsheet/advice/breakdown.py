@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from costcore.base import display
 from costcore.estimator import Estimate
+from costcore.estimator.result import Line
 
 
 def describe_phases(result: Estimate) -> str:
@@ -16,6 +17,16 @@ def describe_phases(result: Estimate) -> str:
         for phase, rounded, share in zip(result.phases, round_parts(hours), shares, strict=True)
     )
     return f"GPU-hours by phase: {', '.join(phases)}."
+
+
+def breakdown_lines(result: Estimate) -> list[Line]:
+    """Return the overheads to show. A CPU run has only restarts, and any that the user has set."""
+    run = result.run
+    return [
+        line
+        for line in result.lines
+        if not run.card.is_cpu or line.name == "restarts" or getattr(run, f"{line.name}_overhead") is not None
+    ]
 
 
 def breakdown_notes(result: Estimate) -> list[str]:

@@ -10,6 +10,7 @@ from costcore.base import display
 from costcore.base.sums import usd_split
 from costcore.catalog.grids import Grid
 from costcore.catalog.offers import Offer
+from flopsheet.advice.breakdown import breakdown_lines
 from flopsheet.advice.hosted import TokenCost
 from flopsheet.advice.mfu_check import MfuCheck
 from pages.ui.charts import (
@@ -29,8 +30,9 @@ from pages.ui.charts import (
 
 def cost_breakdown_chart(result: Estimate) -> Chart:
     """Plot a waterfall from the textbook cost, through each overhead, to the likely cost and its range."""
-    names = ["Textbook", *(line.name.capitalize() for line in result.lines), "Likely cost"]
-    overheads = [line.cost_usd for line in result.lines]
+    lines = breakdown_lines(result)
+    names = ["Textbook", *(line.name.capitalize() for line in lines), "Likely cost"]
+    overheads = [line.cost_usd for line in lines]
     amounts = [result.textbook.cost_usd, *overheads, result.likely.cost_usd]
     totals, low, high = np.cumsum(amounts[:-1]), result.low.cost_usd, result.high.cost_usd
     x_axis = ChartAxis.around("Cost (USD)", display.usd, [*totals, high], zero=True, pad=0.2)

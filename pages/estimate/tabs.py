@@ -10,7 +10,7 @@ from costcore.base import display
 from costcore.catalog.grids import grids
 from costcore.estimator.energy import on_other_grids
 from costcore.planning.price_edits import with_interruptions
-from flopsheet.advice.breakdown import breakdown_notes
+from flopsheet.advice.breakdown import breakdown_lines, breakdown_notes
 from flopsheet.advice.hosted import is_sold_by_token
 from flopsheet.advice.mfu_check import check_mfu
 from pages.estimate import charts, prices
@@ -53,7 +53,7 @@ def _show_cost_breakdown(result: Estimate) -> None:
         layout.caption(note)
     layout.chart(charts.cost_breakdown_chart(result))
     with st.container(horizontal=True):
-        for line in result.lines:
+        for line in breakdown_lines(result):
             field = f"{line.name}_overhead"
             with st.container(width=185, gap="xsmall"):
                 is_on = getattr(result.run, field) != 0

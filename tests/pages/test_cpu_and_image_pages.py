@@ -82,6 +82,19 @@ def test_spot_is_compared_per_machine_hour():
     assert "Spot costs $0.20/machine-hour" in visitor.set("capacity.spot_price", "0.2").text
 
 
+@pytest.mark.parametrize(
+    ("run", "offered"),
+    [
+        (FIT, {"restarts"}),
+        (FIT.edit(downtime_overhead=0.2), {"restarts", "downtime"}),
+        (RESNET, {"attention", "communication", "restarts", "downtime"}),
+    ],
+)
+def test_the_breakdown_leaves_out_overheads_that_a_cpu_run_lacks(run, offered):
+    boxes = visit("estimate", run).tab("estimate", "Cost breakdown").boxes
+    assert {key for key in boxes if key.endswith("_overhead")} == {f"run.{line}_overhead" for line in offered}
+
+
 def test_pages_about_gpus_say_that_the_run_has_none():
     assert "on a CPU machine" in visit("capacity").tab("capacity", "Reserved or owned").errors[0]
     assert "on a CPU machine" in visit("queue").errors[0]
