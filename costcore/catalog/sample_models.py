@@ -129,10 +129,9 @@ def _whisper(config: Config, name: str, class_name: str) -> Architecture:
         encoder.stage(frames),
         _product(hidden, 2 * width, frames),  # cross-attention's keys and values
         decoder.stage(tokens, SECONDS_PER_TOKEN),
-        _product(
-            hidden, 2 * width + vocab, tokens, SECONDS_PER_TOKEN
-        ),  # its queries and outputs, and the head
-        _product(2 * frames, width, tokens, SECONDS_PER_TOKEN),  # its two products
+        # Cross-attention's queries and outputs, and the head.
+        _product(hidden, 2 * width + vocab, tokens, SECONDS_PER_TOKEN),
+        _product(2 * frames, width, tokens, SECONDS_PER_TOKEN),  # cross-attention's two products
     ]
     adapter_width = encoder.adapter_width + decoder.adapter_width + 8 * width
     work: dict[str, Any] = {"task": "speech", "size": window, "rounds_up": True, "stages": stages}

@@ -8,12 +8,7 @@ from costcore.base import display
 from costcore.planning.sweep import exceeds
 from flopsheet.requests.pilot import check_pilot
 from flopsheet.requests.pricing import PricedRequest
-from flopsheet.requests.run_checks import (
-    ON_TIME_CONFIDENCE,
-    Finding,
-    count_on_time,
-    run_checks,
-)
+from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding, count_on_time, run_checks
 
 # The hours asked for may differ from the estimate by this factor, or by its 80% range if that is wider.
 HOURS_TOLERANCE = 1.25

@@ -136,9 +136,8 @@ class Review:
         subject = "It asks for" if self._asks_for_more or self.fraction < 1 else "It will likely cost"
         demand = self.at_stake
         if self.estimate.machine_hours and self.limit and self.limit.unit is FundUnit.USD:
-            demand = demand._replace(
-                gpu_hours=0
-            )  # Fewer GPU-hours may not be enough, so the cut is in dollars.
+            # Fewer GPU-hours may not be enough, so the cut is in dollars.
+            demand = demand._replace(gpu_hours=0)
         yield from check_limit(demand, self.limit, subject)
         budget_usd, high_usd = self.budget_usd, self.estimate.high_usd * self.fraction
         if budget_usd is None or exceeds(self.at_stake.usd, budget_usd):
