@@ -16,7 +16,7 @@ def test_rounded_shares_add_up():
 
 def test_rounded_parts_add_up_and_a_small_one_is_not_zero():
     parts = {"weights": 10.04, "optimizer": 20.04, "activations": 5.045, "logits": 0.002, "frozen models": 0}
-    result = SimpleNamespace(expected_memory={part: size * GIB for part, size in parts.items()})
+    result = SimpleNamespace(run=SFT, expected_memory={part: size * GIB for part, size in parts.items()})
     assert list(memory_parts(result).values()) == ["10 GiB", "20 GiB", "5.1 GiB", "0.002 GiB"]
 
 
