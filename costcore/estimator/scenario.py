@@ -6,20 +6,18 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.origin import TYPED, Origin, Source
 from costcore.catalog.accelerators import CPU
-from costcore.catalog.architecture import Architecture
 from costcore.catalog.offers import Terms
 from costcore.estimator import format_1, format_2
-from costcore.estimator.conditions import DEGREES, MODEL_FIELDS, Conditions
+from costcore.estimator.applicable_inputs import MAIN_INPUTS, check_inputs_apply
+from costcore.estimator.conditions import MODEL_FIELDS, Conditions
 from costcore.estimator.data import Data
 from costcore.estimator.degrees import check_degrees
 from costcore.estimator.fields import RunFields
 from costcore.estimator.records import Quote
 from costcore.estimator.sample_data import SampleData
-from costcore.estimator.workloads import OWN_INPUTS, TEXT_WORKLOADS
 from costcore.formulas import growth
 
 OTHER_TERMS: dict[Terms, Terms] = {"on_demand": "spot", "spot": "on_demand"}
@@ -30,14 +28,6 @@ AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 # Each of these describes a whole run, with all of its overheads.
 DURATIONS = ("gpu_hours", "run_time")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, *DURATIONS)
-_SAMPLE_INPUTS = ("resolution", "audio_hours", "clip_seconds")
-_MAIN_INPUTS = {"images": ("samples", "resolution"), "audio": ("audio_hours", "clip_seconds")}
-# What an image or audio model takes in place of a language model's input.
-_INSTEAD = {
-    "tokens_per_second": ("samples_per_second",),
-    "batch_tokens": ("batch_sequences",),
-    **dict.fromkeys(DEGREES, ("zero",)),
-}
 ONLY_TIMED = "Nothing says how a timed run uses other GPU counts. Time it on those, or give a speedup table."
 # What does not carry over between a GPU and a CPU machine.
 PER_DEVICE = (
@@ -89,7 +79,7 @@ class Scenario(RunFields):
         # The instance is frozen, so its derived values go in underneath.
         if self.batch_is_assumed and not self.steps:
             self.__dict__.update(batch_sequences=None, batch_is_assumed=False)
-        self._check_model()
+        check_inputs_apply(self)
         self.check_rivals()
         self._check_cpu()
         self._settle_run_time()
@@ -170,47 +160,6 @@ class Scenario(RunFields):
             raise InputError(ONLY_TIMED, "speedups")
         self.__dict__.update(gpus=self.gpus or self.measured_on, measured_on=None, pin_follows_gpus=True)
 
-    def _check_model(self) -> None:
-        """Raise an InputError if an input is for another workload or another kind of model."""
-        kind, name = self.kind, self.model_name or "a run without a model"
-        if kind.is_image_or_audio and not (self.model and self.model.sample):
-            raise InputError(
-                f"The workload {kind.id} needs a model such as resnet-50 or whisper-small.", "model"
-            )
-        if kind.is_image_or_audio and self.workload not in (None, "pretrain", "sft", kind.id):
-            raise InputError(
-                f"The workload {self.workload} is for language models, and {name} is not one.", "workload"
-            )
-        if isinstance(self.teacher, Architecture) and self.teacher.sample:
-            raise InputError(
-                f"A teacher must be a language model, and {self.teacher.name} is not one.", "teacher"
-            )
-        if (
-            self.measured_with
-            and self.measured_with.model_name
-            and self.measured_with.kind.is_image_or_audio != kind.is_image_or_audio
-        ):
-            raise InputError(
-                f"A speed of {self.measured_with.model_name} says nothing about {name}.", "measured_with"
-            )
-
-        for field in OWN_INPUTS:
-            is_neutral = field in DEGREES and getattr(self, field) == 1
-            if getattr(self, field) is not None and field not in kind.inputs and not is_neutral:
-                raise InputError(self._why_not(field), field)
-
-    def _why_not(self, field: str) -> str:
-        """Return the message for an input of another workload or kind of model, which names the right one."""
-        kind, label = self.kind, self.label(field)
-        if not (kind.is_image_or_audio or field in _SAMPLE_INPUTS):
-            takers = display.listing([w.id for w in TEXT_WORKLOADS.values() if field in w.inputs], last="or")
-            return f"{label} ({field}) is for the workload {takers}, not {kind.id}."
-        if self.model_name is None:
-            return f"{label} needs an image or audio model (--model), such as resnet-50 or whisper-small."
-        right = _INSTEAD.get(field) or _MAIN_INPUTS.get(kind.id, ("tokens", "seq_len"))
-        names = display.listing([f"{self.label(other)} (--{other.replace('_', '-')})" for other in right])
-        return f"The option {quoted(label)} does not apply to {self.model_name}. Use {names}."
-
     def _check_workload(self) -> None:
         kind = self.kind
         if self.lora_rank and self.method == "full":
@@ -232,7 +181,7 @@ class Scenario(RunFields):
         self._needs("steps", "batch_sequences")
         self._needs("seconds_per_step", "batch_sequences")
         if self.data.items is None and not self.hours_are_known:
-            field = _MAIN_INPUTS[self.kind.id][0]
+            field = MAIN_INPUTS[self.kind.id][0]
             raise InputError(f"{self.label(field)} are required for {self.model_name}, or else steps.", field)
 
     def _check_tokens(self) -> None:
