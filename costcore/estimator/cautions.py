@@ -146,19 +146,14 @@ def _speed(bill: Bill) -> Found:
 
 def _data_loader(bill: Bill) -> Found:
     resolved, run, rate = bill.resolved, bill.resolved.run, bill.rate
-    if (
-        rate is None
-        or not run.kind.is_image_or_audio
-        or (run.speed_is_measured and not run.changed_since_measured)
-    ):
+    if rate is None or not run.kind.is_image_or_audio:
         return
-    noun, limit = "clips", LOADER_CLIPS_PER_S
+    if run.speed_is_measured and not run.changed_since_measured:
+        return  # The measurement includes the loader.
+    noun, limit = f"{run.kind.example}s", LOADER_CLIPS_PER_S
     if run.kind.id == "images":
         assert isinstance(resolved.data, SampleData)
-        noun, limit = (
-            "images",
-            LOADER_IMAGES_PER_S * min(LOADER_RESOLUTION / float(resolved.data.input_size), 1.0) ** 2,
-        )
+        limit = LOADER_IMAGES_PER_S * min(LOADER_RESOLUTION / float(resolved.data.input_size), 1.0) ** 2
     if rate > limit:
         in_all = f", or {display.count(float(rate * resolved.gpus))} in all" if resolved.gpus > 1 else ""
         yield (

@@ -71,7 +71,7 @@ def step_work(resolved: ResolvedRun) -> StepWork | None:
         # Where its activations are known, it has as many tokens as would make them in a transformer of its shape.
         work = work._replace(width=shape.layers * shape.hidden)
         tokens = forward.activations / (ACTIVATIONS_PER_WIDTH * work.width)
-        forward_flops = forward.flops + forward.attention_flops
+        forward_flops = forward.total_flops
     return work._replace(
         seq_len=tokens,
         longest_seq=tokens,

@@ -24,6 +24,11 @@ class ForwardPass(NamedTuple):
     attention_flops: Numbers
     activations: Numbers
 
+    @property
+    def total_flops(self) -> Numbers:
+        """The FLOPs with attention."""
+        return self.flops + self.attention_flops
+
 
 def forward_pass(stages: Sequence[Stage], growths: Sequence[Numbers]) -> ForwardPass:
     """Return the sum of the stages when each has `growth` times its positions. Attention grows with the square."""

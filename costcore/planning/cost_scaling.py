@@ -11,6 +11,7 @@ from costcore.base.errors import InputError
 from costcore.estimator import Estimate, estimate, estimate_grid
 from costcore.estimator.conditions import MODEL_FIELDS
 from costcore.estimator.quantities import PARAMS
+from costcore.estimator.sample_data import SampleData
 from costcore.formulas import Array
 
 # The limit of `estimate_grid`'s size factor, in both directions.
@@ -89,9 +90,9 @@ class CostScaling:
         shape = self.result.resolved.shape
         if shape and self.varies == "params":
             return float(shape.total)
-        run = self.result.run
-        if run.model and run.model.sample and self.varies == "resolution":
-            return float(run.resolution or run.model.sample.size)
+        run, data = self.result.run, self.result.resolved.data
+        if isinstance(data, SampleData) and self.varies == "resolution":
+            return float(data.input_size)
         return run.gpu_hours or run.run_time or self.own_data
 
     def curves(self, sizes: Array) -> list[CostCurve]:

@@ -5,6 +5,7 @@ import argparse
 from costcore.base import display
 from costcore.catalog.models import preset_rows
 from costcore.estimator.resolved import resolve
+from costcore.estimator.sample_data import SampleData
 from costcore.estimator.scenario import Scenario
 from flopsheet.cli.options import Answer, Parser, given_values
 from flopsheet.cli.run_options import load_model
@@ -39,15 +40,15 @@ def answer(args: argparse.Namespace) -> Answer:
     if active != total:
         size += f", {active_size} of them active"
     fields = model.model_dump() | dict.fromkeys(("seq_len", "flops_per_token", "flops_per_sample"))
-    if model.sample and (forward := resolved.sample_forward):
-        size_field = model.sample.size_field
-        input_size, windows = getattr(run, size_field) or model.sample.size, float(resolved.items or 1)
+    data = run.data
+    if model.sample and isinstance(data, SampleData) and (forward := data.forward):
+        input_size, windows = data.input_size, float(data.windows)
         unit = f"clip of {input_size:g} s" if model.sample.is_audio else f"image at {input_size:g} pixels"
         flops = display.flops(windows * flops_per_item)
         fields |= {
-            size_field: input_size,
+            model.sample.size_field: input_size,
             "flops_per_sample": windows * flops_per_item,
-            "forward_flops_per_sample": windows * float(forward.flops + forward.attention_flops),
+            "forward_flops_per_sample": windows * float(forward.total_flops),
             "activations_per_sample": windows * float(forward.activations),
         }
     else:

@@ -50,7 +50,7 @@ def _one_sample(
         origin = TYPED if is_stated else assumed("the model's own")
         yield Key.RESOLUTION.step(f"{size} × {size} pixels", source=origin)
     yield Key.FORWARD.step(
-        f"{n(forward.flops + forward.attention_flops)} FLOPs, with {n(forward.activations)} activations",
+        f"{n(forward.total_flops)} FLOPs, with {n(forward.activations)} activations",
         "convolutions and linear layers + attention",
         f"{n(forward.flops)} + {n(forward.attention_flops)}",
         scaling,
