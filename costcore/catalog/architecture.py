@@ -88,7 +88,9 @@ class Architecture(Inputs):
         """Return an image or audio model. `work` holds the fields of its `SampleWork`."""
         return cls.build(
             name=name[:120],
-            **dict.fromkeys(("params_total", "params_active", "params_in_products"), params),
+            params_total=params,
+            params_active=params,
+            params_in_products=params,
             layers=layers,
             hidden=hidden,
             adapter_width=adapter_width,

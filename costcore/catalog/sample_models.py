@@ -97,7 +97,11 @@ def _clip(config: Config, name: str, class_name: str) -> Architecture:
     params += 2 * vision.hidden + (vision.hidden + text.hidden) * projection + 1
     work["stages"] += [text.stage(tokens), _product(vision.hidden + text.hidden, projection)]
     return Architecture.for_samples(
-        *(name, params, vision.depth + text.depth, vision.hidden, vision.adapter_width + text.adapter_width),
+        name,
+        params,
+        layers=vision.depth + text.depth,
+        hidden=vision.hidden,
+        adapter_width=vision.adapter_width + text.adapter_width,
         note=f"Both towers are trained, and each caption is padded to {tokens} tokens.",
         task="contrastive",
         **work,

@@ -18,7 +18,8 @@ LARGEST_BATCH = {"classifier": 8192.0, "contrastive": 32_768.0, "diffusion": 204
 class SampleData(Data):
     """A run's samples, with defaults filled in. In a batch, a sample takes the place of a sequence."""
 
-    row, tokens = 1.0, None
+    row = 1.0  # A sample fills one row of a batch.
+    tokens = None
 
     @property
     def work(self) -> SampleWork | None:

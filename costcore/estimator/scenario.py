@@ -56,7 +56,7 @@ class Scenario(RunFields):
             ("samples", "passes", "flops_per_sample"),
             ("audio_hours", "passes"),
         ],
-        [*((speed,) for speed in SPEEDS[:-1]), ("run_time", "pilot_share", "exponent")],
+        [*((speed,) for speed in SPEEDS if speed != "run_time"), ("run_time", "pilot_share", "exponent")],
         [("measured_on",), ("speedups",)],
     )
 
@@ -241,9 +241,10 @@ class Scenario(RunFields):
         elif self.recorded_quote(self.terms):
             implied["price"] = None  # It comes back from whichever quote holds after the change.
         gpu = str(changes.get("gpu", self.gpu))
-        if gpu != self.gpu and (gpu.lower() == CPU.id and "peak_tflops" not in stated) != self.card.is_cpu:
+        becomes_cpu = gpu.lower() == CPU.id and "peak_tflops" not in stated
+        if gpu != self.gpu and becomes_cpu != self.card.is_cpu:
             implied |= dict.fromkeys(PER_DEVICE)
-        if changes.get("run_time", True) is None:
+        if "run_time" in changes and "run_time" not in stated:
             implied |= {"pilot_share": None, "exponent": None}
         if "measured_with" in changes:
             implied["speed_awaits_model"] = False

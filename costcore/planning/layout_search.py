@@ -44,9 +44,8 @@ class LayoutOption:
 
     def applied_to(self, run: Scenario) -> Scenario:
         """Return the run in this layout."""
-        return with_conditions(run).edit(
-            **self.inputs | dict.fromkeys({*LAYOUT_FIELDS} - {*run.layout_fields})
-        )
+        unused = {field: None for field in LAYOUT_FIELDS if field not in run.layout_fields}
+        return with_conditions(run).edit(**self.inputs | unused)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the layout as JSON-ready values."""

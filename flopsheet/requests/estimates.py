@@ -106,7 +106,9 @@ class RequestEstimate(BaseModel):
     @property
     def usd_per_gpu_hour(self) -> float:
         """The average price of the GPU-hours asked for, or 0 if there are none."""
-        return self.asked_gpu_hours and (self.asked_usd - (self.machine_usd or 0)) / self.asked_gpu_hours
+        if not self.asked_gpu_hours:
+            return 0.0
+        return (self.asked_usd - (self.machine_usd or 0)) / self.asked_gpu_hours
 
     @property
     def usd_per_machine_hour(self) -> float:

@@ -149,14 +149,18 @@ class SentRequest(BaseModel):
     def unused_machine_hours(self) -> float:
         """The hours on CPU machines that can still be launched. A ledger counts them only as dollars."""
         price = self.estimate.usd_per_machine_hour
+        if not price:
+            return 0.0
         unused_usd = max(round(self.unused_usd - self.unused_gpu_hours * self.usd_per_gpu_hour, 6), 0)
-        return price and min(unused_usd / price, self.approved_machine_hours)
+        return min(unused_usd / price, self.approved_machine_hours)
 
     @property
     def usd_per_gpu_hour(self) -> float:
         """The approved price of a GPU-hour, or 0 if none are approved."""
+        if not self.approved_gpu_hours:
+            return 0.0
         machine_usd = self.approved_machine_hours * self.estimate.usd_per_machine_hour
-        return self.approved_gpu_hours and (self.approved_usd - machine_usd) / self.approved_gpu_hours
+        return (self.approved_usd - machine_usd) / self.approved_gpu_hours
 
     @property
     def overrun(self) -> str:

@@ -110,10 +110,9 @@ def _with_first_speed(before: Scenario, run: Scenario) -> Scenario:
         # An assumed count follows the run, and a measurement must not.
         run = run.edit(measured_on=int(resolve(run).gpus))
     example = default_run(before.kind)
-    is_untouched = before.params == example.params and example in examples_with_same_data(
-        before.edit(awaits=None)
-    )
-    if before.model or run.model or not is_untouched:
+    if before.model or run.model:
+        return run
+    if before.params != example.params or example not in examples_with_same_data(before.edit(awaits=None)):
         return run
     try:
         check_speed(run)

@@ -55,10 +55,8 @@ def _select(
     form: Form, label: str, field: str, size_field: str, help_text: str, allow_unknown_size: bool = False
 ) -> None:
     """Draw a select box that sets `field` to a preset, or `size_field` to a parameter count."""
-    is_main, is_image_or_audio = (
-        form is RUN and field == "model",
-        session.app_state().run.kind.is_image_or_audio,
-    )
+    is_main = form is RUN and field == "model"
+    is_image_or_audio = session.app_state().run.kind.is_image_or_audio
     names = {} if is_image_or_audio else {_BY_SIZE: "Any model, by size"}
     if allow_unknown_size:
         names[_UNKNOWN_SIZE] = "Size not known"

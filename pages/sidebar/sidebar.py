@@ -151,9 +151,9 @@ def _draw_gpu_type(run: Scenario, resolved: ResolvedRun) -> None:
 def _set_gpu(choice: str) -> None:
     run = session.app_state().run
     if choice == _CUSTOM_GPU:
-        session.change(
-            run=as_own_gpu(run.edit(gpu=Scenario.model_fields["gpu"].default) if run.card.is_cpu else run)
-        )
+        if run.card.is_cpu:
+            run = run.edit(gpu=Scenario.model_fields["gpu"].default)
+        session.change(run=as_own_gpu(run))
     elif choice == CPU.id and (input_mode(run) != "time" or not run.run_time):
         with session.undoable(
             "A CPU machine needs a timed run, so this is an example. Type your own time and price."
