@@ -133,7 +133,7 @@ class ResolvedRun:
 
     @cached_property
     def textbook_flops_per_item(self) -> Numbers | None:
-        """The FLOPs of the products with the weights, for one token, or all those of one sample. None if unknown."""
+        """The training FLOPs of one token without attention, or of one whole sample. None if they are unknown."""
         if self.run.flops_per_sample or self.shape is None:
             return None if self.card.is_cpu else self.run.flops_per_sample
         if forward := self.sample_forward:

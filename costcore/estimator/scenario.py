@@ -28,7 +28,9 @@ AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 # Each of these describes a whole run, with all of its overheads.
 DURATIONS = ("gpu_hours", "run_time")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, *DURATIONS)
-ONLY_TIMED = "Nothing says how a timed run uses other GPU counts. Time it on those, or give a speedup table."
+ONLY_TIMED = (
+    "A run time holds only for its own GPU count. Time the run on other counts, or give a speedup table."
+)
 # What does not carry over between a GPU and a CPU machine.
 PER_DEVICE = (
     "gpus",
@@ -148,7 +150,7 @@ class Scenario(RunFields):
                 raise InputError(f"{self.label(field)} does not apply: a CPU run takes one machine.", field)
 
     def _settle_run_time(self) -> None:
-        """Without FLOPs or speedups nothing can rescale a run time, so it holds for the run's own hardware."""
+        """Tie a run time to the run's own hardware, unless FLOPs or a speedup table can convert it."""
         if self.measured_with and (self.is_only_timed or self.measured_with.card.is_cpu):
             raise InputError(
                 "This time cannot be converted. Time the run on the hardware that you plan to use.",
@@ -320,7 +322,7 @@ class Scenario(RunFields):
 
     @property
     def is_only_timed(self) -> bool:
-        """Whether the run has a time, but no FLOPs or speedups that say how it would use other hardware."""
+        """Whether the run has a measured time, and no FLOPs or speedup table to convert it to other hardware."""
         if self.run_time is None or self.speedups:
             return False
         has_model = self.params or self.model or self.flops_per_sample

@@ -113,12 +113,12 @@ class CostScaling:
             field, amounts = self.varies, np.where(valid, sizes, self.own_size)
         rescaling = 1.0
         if run.hours_are_known:
-            # Other hours could be impossible for the run's model.
+            # The model is cleared, since fewer hours could imply a speed above the GPU's peak.
             cleared = dict.fromkeys(
                 (*_MODEL_AND_SAMPLE_FIELDS, *(["workload"] if run.kind.is_image_or_audio else []))
             )
             if run.run_time:
-                # Only the model could rescale a time, so its effect is kept as a factor.
+                # The model converted the time to this hardware, so that conversion is kept as a factor.
                 run = run.edit(**cleared, measured_on=None, measured_with=None)
                 rescaling = self.result.billed_hours / estimate(run).billed_hours
             else:

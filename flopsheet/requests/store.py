@@ -329,7 +329,7 @@ def _amount_to_approve(
     """Return the USD and GPU-hours to approve, given at most one of them, at the price that was asked for."""
     if usd is not None and gpu_hours is not None:
         raise InputError("Give the amount to approve in dollars or in GPU-hours, not both.")
-    # Less is approved of all its work alike, whether that is on GPUs or on CPU machines.
+    # A partial approval scales the GPU work and the CPU work by the same factor.
     gpu_hours_per_usd = asked.asked_gpu_hours / asked.asked_usd
     if usd is not None:
         usd = round(AMOUNT_USD.read(usd), 2)

@@ -75,7 +75,7 @@ def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str
 
 
 def _gpu_hours_of(costs: dict[int, float], request: Request) -> float:
-    """Return the GPU-hours that these costs buy. They are keyed by the number of a run, or after those of a sweep."""
+    """Return the GPU-hours that these costs buy. The keys number the request's runs from 1, and then its sweeps."""
     priced = price_request(request)
     parts: list[Spend[float] | PricedSweep] = [*(run.likely for run in priced.runs), *priced.sweeps]
     return sum(
@@ -178,7 +178,10 @@ def _with_speed(run: Scenario, speed: dict[str, Any], progress: Progress, hardwa
 
 
 def _with_logged_time(run: Scenario, progress: Progress) -> Scenario:
-    """Return a timed run with the log's whole time. The log is its pilot's, unless it is compared with the run."""
+    """Return the run with the log's forecast as its run time.
+
+    If the log is compared with this run, it counts as the full job. Otherwise the run keeps its pilot share.
+    """
     forecast = Forecast(progress)
     if not forecast.has_end:
         raise InputError("A timed run needs the log's whole time. Give the total steps here.")
