@@ -29,7 +29,7 @@ AMOUNTS = ("tokens", "steps", "dataset_tokens", "examples")
 DURATIONS = ("gpu_hours", "run_time")
 SPEEDS = ("mfu", "sustained_tflops", *RATES, *DURATIONS)
 ONLY_TIMED = (
-    "A run time holds only for its own GPU count. Time the run on other counts, or give a speedup table."
+    "A run time cannot be converted to other GPU counts. Time the run on those, or give a speedup table."
 )
 # What does not carry over between a GPU and a CPU machine.
 PER_DEVICE = (
