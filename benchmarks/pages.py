@@ -28,7 +28,7 @@ _CASES = (
     ("scale-up", "", "Drag the exponent", DEFAULT_STATE),
     ("scale-up", "From your run", "Tokens", DEFAULT_STATE),
     ("gpus", "", "GPU count", DEFAULT_STATE),
-    ("gpus", "The cheapest plan", "Tokens", DEFAULT_STATE),
+    ("gpus", "Cheapest setup", "Tokens", DEFAULT_STATE),
     ("gpus", "Layout", "Parameters", DEFAULT_STATE),
     ("capacity", "", "MFU", DEFAULT_STATE),
     ("sweep", "", "GPU-hours per run", DEFAULT_STATE),

@@ -1,1 +1,1 @@
-"""The math of planning: scale-up, GPU counts, sweeps, capacity and the cheapest plan."""
+"""The math of planning: scale-up, GPU counts, sweeps, capacity and the cheapest setup."""

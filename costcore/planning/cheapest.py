@@ -18,9 +18,9 @@ from costcore.estimator.resolved import ResolvedRun, resolve
 from costcore.estimator.scenario import OTHER_TERMS, Scenario
 from costcore.formulas import flops
 from costcore.planning import odds
-from costcore.planning.plans import Limit, Plan, Plans
 from costcore.planning.recommendation import Counts, Mask
 from costcore.planning.search import TERMS, Search
+from costcore.planning.setups import Limit, Setup, Setups
 
 # A GPU's price, and a note on its lowest offer.
 _Price = tuple[Quote, str]
@@ -36,18 +36,18 @@ class _Option:
         self.on_time = self.margin >= odds.margin_needed(search.confidence)
         self.launchable = np.flatnonzero(counts.launchable)
 
-    def cheapest(self, allowed: Mask) -> Plan | None:
-        """Return the cheapest on-time plan among the allowed counts, or None."""
+    def cheapest(self, allowed: Mask) -> Setup | None:
+        """Return the cheapest on-time setup among the allowed counts, or None."""
         index = self.counts.cheapest(allowed & self.on_time)
-        return None if index is None else self.plan(index)
+        return None if index is None else self.setup(index)
 
-    def plan(self, index: int) -> Plan:
-        """Return the plan for the count at this index."""
+    def setup(self, index: int) -> Setup:
+        """Return the setup for the count at this index."""
         run, grid, resolved = self.run, self.grid, self.grid.bill.resolved
         interrupt_every = None
         if resolved.interrupt_every is not None:
             interrupt_every = float(grid.gather(lambda bill: bill.resolved.interrupt_every)[index])
-        return Plan(
+        return Setup(
             gpu=resolved.card.id,
             gpu_name=resolved.card.name,
             gpus=int(self.counts.gpus[index]),
@@ -68,15 +68,15 @@ class _Option:
         )
 
 
-def cheapest_plans(run: Scenario, search: Search) -> Plans:
-    """Return the cheapest on-time plan for each GPU type and capacity, or else the limit that rules them out."""
+def cheapest_setups(run: Scenario, search: Search) -> Setups:
+    """Return the cheapest on-time setup for each GPU type and capacity, or else the limit that rules them out."""
     resolved = resolve(run)
     cards = _cards(resolved, search)
-    # A single machine that is too slow even at its peak gives no plan, unless nothing else is allowed.
+    # A single machine that is too slow even at its peak gives no setup, unless nothing else is allowed.
     in_reach = [card for card in cards if not _is_out_of_reach(resolved, card, search.deadline)]
     options = list(_options(resolved, search, in_reach)) or list(_options(resolved, search, cards))
     found = (option.cheapest(option.counts.launchable) for option in options)
-    plans = sorted(filter(None, found), key=lambda plan: plan.cost_usd)
+    setups = sorted(filter(None, found), key=lambda setup: setup.cost_usd)
 
     nearest, usable = None, [option for option in options if option.launchable.size]
     limit: Limit | None = None
@@ -84,9 +84,9 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
         limit = "price"
     elif not usable:
         limit = "network" if any(option.counts.runs.any() for option in options) else "memory"
-    elif not plans:
+    elif not setups:
         best = max(usable, key=lambda option: option.margin[option.launchable].max())
-        nearest, limit = best.plan(best.launchable[best.margin[best.launchable].argmax()]), "deadline"
+        nearest, limit = best.setup(best.launchable[best.margin[best.launchable].argmax()]), "deadline"
         if nearest.wall_hours <= search.deadline:
             limit = "confidence"
         elif any(option.cheapest(option.counts.runs) for option in options):
@@ -94,18 +94,21 @@ def cheapest_plans(run: Scenario, search: Search) -> Plans:
         elif nearest.gpus == best.counts.gpus[-1] and not resolved.run.is_only_timed:
             limit = "max_gpus"
     searched = [option.run for option in options]
-    return Plans(resolved, search, searched, plans, _frontier(usable), nearest, limit)
+    return Setups(resolved, search, searched, setups, _frontier(usable), nearest, limit)
 
 
-def left_out(plans: Plans) -> list[Plan]:
-    """Return the on-time plans that cost less than the recommended one, cheapest first, rentable or not."""
-    single_machines = [card for card in _cards(plans.resolved, plans.search) if card.largest_cluster < np.inf]
-    options = _options(plans.resolved, plans.search, single_machines)
+def left_out(setups: Setups) -> list[Setup]:
+    """Return the on-time setups that cost less than the recommended one, cheapest first, rentable or not."""
+    single_machines = [
+        card for card in _cards(setups.resolved, setups.search) if card.largest_cluster < np.inf
+    ]
+    options = _options(setups.resolved, setups.search, single_machines)
     on_any_count = filter(None, (option.cheapest(option.counts.runs) for option in options))
-    unrentable = [plan for plan in on_any_count if not plan.can_be_rented]
-    limit = plans.ranked[0].cost_usd if plans.plans else np.inf
+    unrentable = [setup for setup in on_any_count if not setup.can_be_rented]
+    limit = setups.ranked[0].cost_usd if setups.setups else np.inf
     return sorted(
-        (plan for plan in plans.plans + unrentable if plan.cost_usd < limit), key=lambda plan: plan.cost_usd
+        (setup for setup in setups.setups + unrentable if setup.cost_usd < limit),
+        key=lambda setup: setup.cost_usd,
     )
 
 
@@ -155,7 +158,7 @@ def _options(resolved: ResolvedRun, search: Search, cards: list[Accelerator]) ->
                 # Prices that were typed for the run's own GPU stay with that GPU.
                 base = portable_run
                 changes |= dict.fromkeys(("peak_tflops", "memory_gb", f"{OTHER_TERMS[terms]}_quote"))
-            # Validation would take a fifth of the search. `Plan.run` validates the plans that are used.
+            # Validation would take a fifth of the search. `Setup.run` validates the setups that are used.
             priced = base.model_copy(update=changes)
             # Spot and on-demand differ only in their price and interruptions, so they share the step model's work.
             counts = counts.repriced(priced) if counts else Counts.of(priced, search.max_gpus)
@@ -184,7 +187,7 @@ def _price(run: Scenario, search: Search, offers: list[Offer], gpu: str, terms: 
     return quote, f"{rate(listed.cheapest_usd_per_gpu_hour)}, {listed.cheapest_provider}"
 
 
-def _frontier(options: list[_Option]) -> list[Plan]:
+def _frontier(options: list[_Option]) -> list[Setup]:
     """Return the Pareto frontier of time and cost, thinned to steps of at least 20% in time."""
     if not options:
         return []
@@ -198,4 +201,4 @@ def _frontier(options: list[_Option]) -> list[Plan]:
     for point in pareto[::-1]:
         if wall[point] < 0.8 * wall[thinned[-1]]:
             thinned.append(point)
-    return [options[option_index[point]].plan(index[point]) for point in reversed(thinned)]
+    return [options[option_index[point]].setup(index[point]) for point in reversed(thinned)]

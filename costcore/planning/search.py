@@ -1,4 +1,4 @@
-"""The inputs of a search for the cheapest plan."""
+"""The inputs of a search for the cheapest setup."""
 
 from datetime import date
 from typing import Annotated
@@ -34,7 +34,7 @@ class OwnOffer(Inputs):
 
 
 class Search(Inputs):
-    """The deadline that a plan must meet, and the hardware and prices that it may use."""
+    """The deadline that a setup must meet, and the hardware and prices that it may use."""
 
     deadline: Annotated[float, DEADLINE] = 336.0
     confidence: Annotated[

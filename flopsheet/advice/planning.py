@@ -1,4 +1,4 @@
-"""Sentences and calculation steps for deadlines and for the cheapest-plan search."""
+"""Sentences and calculation steps for deadlines and for the cheapest-setup search."""
 
 from collections.abc import Iterator
 from itertools import compress
@@ -10,7 +10,7 @@ from costcore.catalog.offers import TERMS_IN_WORDS
 from costcore.estimator.cautions import Caution
 from costcore.estimator.pricing import ASSUMED_RATE, own_price
 from costcore.estimator.scenario import ONLY_TIMED, OTHER_TERMS, Scenario
-from costcore.planning.plans import Plan, Plans
+from costcore.planning.setups import Setup, Setups
 
 CHANCE_BASIS = "the error is log-normal, from the run's 80% range and the variance of interruptions"
 _TIGHT_MEMORY = "its memory is tight"
@@ -23,60 +23,60 @@ def chance_step(wall_hours: float, deadline_hours: float, chance: float) -> Step
     return Step("Chance on time", display.chance(chance), "P(wall time ≤ deadline)", values, CHANCE_BASIS)
 
 
-def plan_label(plan: Plan) -> str:
+def setup_label(setup: Setup) -> str:
     """Return a label such as "64 × H100 SXM on spot"."""
-    return f"{plan.gpus:,} × {plan.gpu_name} on {plan.capacity.removeprefix('on_')}"
+    return f"{setup.gpus:,} × {setup.gpu_name} on {setup.capacity.removeprefix('on_')}"
 
 
-def plan_remarks(plan: Plan) -> list[str]:
-    """Return the plan's interruption rate, if it is on spot, and the reasons to check it."""
-    if not (plan.interrupt_every_hours and plan.interrupt_origin):
-        return _caveats(plan)
-    every = display.duration(plan.interrupt_every_hours)
-    return [f"interrupted every {every} ({plan.interrupt_origin.kind})", *_caveats(plan)]
+def setup_remarks(setup: Setup) -> list[str]:
+    """Return the setup's interruption rate, if it is on spot, and the reasons to check it."""
+    if not (setup.interrupt_every_hours and setup.interrupt_origin):
+        return _caveats(setup)
+    every = display.duration(setup.interrupt_every_hours)
+    return [f"interrupted every {every} ({setup.interrupt_origin.kind})", *_caveats(setup)]
 
 
-def _caveats(plan: Plan) -> list[str]:
+def _caveats(setup: Setup) -> list[str]:
     reasons = (_TIGHT_MEMORY, _UNDATED_PRICE, "too few published runs cover this hardware")
-    caveats = list(compress(reasons, (plan.tight_memory, plan.price_origin.is_undated, plan.outside_data)))
-    kind = plan.base.kind
-    if kind.is_image_or_audio and Caution.DATA_LOADER in (result := estimate(plan.run)).cautions:
+    caveats = list(compress(reasons, (setup.tight_memory, setup.price_origin.is_undated, setup.outside_data)))
+    kind = setup.base.kind
+    if kind.is_image_or_audio and Caution.DATA_LOADER in (result := estimate(setup.run)).cautions:
         rate = display.count(float(result.bill.rate or 0))
         caveats.append(f"the data loader must deliver {rate} {kind.example}s per second for each GPU")
     return caveats
 
 
-def describe_losses(plan: Plan, run: Scenario) -> Iterator[str]:
-    """Yield a sentence for each of the user's own values that applying the plan would replace."""
+def describe_losses(setup: Setup, run: Scenario) -> Iterator[str]:
+    """Yield a sentence for each of the user's own values that applying the setup would replace."""
     for terms in OTHER_TERMS:
         price = own_price(run, terms)
-        if price and price != own_price(plan.base, terms):
+        if price and price != own_price(setup.base, terms):
             yield f"Your {TERMS_IN_WORDS[terms]} price of {display.usd(price)} for the {run.card.name} is dropped."
 
 
-def describe_plans(plans: Plans) -> str:
-    """Return the recommended plan, or the reason that there is none."""
-    best, search = plans.best, plans.search
+def describe_setups(setups: Setups) -> str:
+    """Return the recommended setup, or the reason that there is none."""
+    best, search = setups.best, setups.search
     if best is None:
-        return f"No plan qualifies. {describe_limit(plans)}"
+        return f"No setup qualifies. {describe_limit(setups)}"
     goal = f"{display.duration(search.deadline)} with {display.percent(search.confidence)} confidence"
-    summary = f"{plan_label(best)}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
-    if plans.limit:
-        return f"No plan finishes in {goal}. {describe_limit(plans)} The nearest is {summary}."
-    adjective = "cheapest" if best is plans.plans[0] else "recommended"
+    summary = f"{setup_label(best)}: {display.usd(best.cost_usd)}, likely {display.duration(best.wall_hours)}"
+    if setups.limit:
+        return f"No setup finishes in {goal}. {describe_limit(setups)} The nearest is {summary}."
+    adjective = "cheapest" if best is setups.setups[0] else "recommended"
     sentence = f"The {adjective} way to finish in {goal} is {summary}."
     if _caveats(best):
         sentence += f" Check it first: {display.listing(_caveats(best))}."
     return sentence
 
 
-def describe_limit(plans: Plans) -> str | None:
-    """Return why no plan is on time, or None if one is."""
-    max_gpus = display.plural(plans.search.max_gpus, "GPU")
-    if plans.limit == "confidence" and plans.nearest:
-        chance = display.chance(plans.nearest.on_time_probability)
+def describe_limit(setups: Setups) -> str | None:
+    """Return why no setup is on time, or None if one is."""
+    max_gpus = display.plural(setups.search.max_gpus, "GPU")
+    if setups.limit == "confidence" and setups.nearest:
+        chance = display.chance(setups.nearest.on_time_probability)
         return f"The confidence is too high: the best chance of being on time is {chance}."
-    if plans.limit == "deadline" and plans.resolved.run.is_only_timed:
+    if setups.limit == "deadline" and setups.resolved.run.is_only_timed:
         return ONLY_TIMED
     return {
         "price": "No allowed GPU has both this precision and a price on this capacity.",
@@ -84,39 +84,39 @@ def describe_limit(plans: Plans) -> str | None:
         "network": "It needs more GPUs than one machine has, and the allowed types are not rented as clusters.",
         "deadline": "The deadline is too short: more GPUs stop helping before it is met.",
         "max_gpus": f"The deadline is too short for the limit of {max_gpus}.",
-    }.get(str(plans.limit))
+    }.get(str(setups.limit))
 
 
-def reason_left_out(plans: Plans, plan: Plan) -> str:
-    """Return why a cheaper plan is not the recommended one."""
-    card = plan.base.card
-    if not plan.can_be_rented:
+def reason_left_out(setups: Setups, setup: Setup) -> str:
+    """Return why a cheaper setup is not the recommended one."""
+    card = setup.base.card
+    if not setup.can_be_rented:
         return f"the {card.name} is rented one machine ({display.plural(card.node_size, 'GPU')}) at a time"
     reasons = (
         _TIGHT_MEMORY,
         "spot capacity may not last for a run this long",
         _UNDATED_PRICE,
         "it is another vendor's hardware",
-        f"it has no {plans.resolved.precision}",
+        f"it has no {setups.resolved.precision}",
     )
-    return display.listing(list(compress(reasons, plans.drawbacks(plan))))
+    return display.listing(list(compress(reasons, setups.drawbacks(setup))))
 
 
-def describe_left_out(plans: Plans, plan: Plan) -> str:
-    """Return a cheaper plan, and why it is not the recommended one, as a sentence."""
-    return f"{plan_label(plan)} would cost {display.usd(plan.cost_usd)}, but {reason_left_out(plans, plan)}."
+def describe_left_out(setups: Setups, setup: Setup) -> str:
+    """Return a cheaper setup, and why it is not the recommended one, as a sentence."""
+    return f"{setup_label(setup)} would cost {display.usd(setup.cost_usd)}, but {reason_left_out(setups, setup)}."
 
 
-def search_notes(plans: Plans) -> Iterator[str]:
+def search_notes(setups: Setups) -> Iterator[str]:
     """Yield the assumptions behind a search."""
-    resolved, run, search = plans.resolved, plans.resolved.run, plans.search
-    if any(searched.terms == "spot" for searched in plans.searched):
+    resolved, run, search = setups.resolved, setups.resolved.run, setups.search
+    if any(searched.terms == "spot" for searched in setups.searched):
         every = search.interrupt_every or run.interrupt_every
         if every:
-            yield f"Spot plans use your rate of one interruption every {display.duration(every)}."
+            yield f"Spot setups use your rate of one interruption every {display.duration(every)}."
         else:
             yield f"Assumption: on spot, {ASSUMED_RATE.note}. Larger jobs are interrupted more often."
-    if run.stated_speed and any(searched.gpu != run.gpu for searched in plans.searched):
+    if run.stated_speed and any(searched.gpu != run.gpu for searched in setups.searched):
         yield f"Assumption: on other GPU types, your speed on the {run.card.name} keeps its ratio to the modeled one."
     elif not search.only_this_gpu and resolved.flops_per_item is None:
         yield "Only this GPU type was searched, because its speed cannot be converted without the model's size."

@@ -23,7 +23,7 @@ COMMANDS = {
     "diff": "compare the cost of two versions of a config; exits 1 when the new one is over budget",
     "model": "count a model's parameters and FLOPs",
     "layouts": "list the parallel layouts that fit, fastest first",
-    "cheapest": "find the cheapest plan that meets a deadline",
+    "cheapest": "find the cheapest setup that meets a deadline",
     "capacity": "compare spot with on-demand",
     "sweep": "estimate the cost of a sweep; exits 1 when it is over budget",
     "ledger": "import and show real spend, set allocations, and check them",

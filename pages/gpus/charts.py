@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from costcore import InputError
 from costcore.base.display import duration, plural, usd
 from costcore.planning.generation import GenerationWait
-from costcore.planning.plans import Plan, Plans
+from costcore.planning.setups import Setup, Setups
 from costcore.planning.tradeoff import Point, Tradeoff
-from flopsheet.advice.planning import describe_plans, plan_label, search_notes
+from flopsheet.advice.planning import describe_setups, search_notes, setup_label
 from pages.ui.charts import (
     BLUE,
     GRAY,
@@ -84,30 +84,32 @@ def tradeoff_chart(trade: Tradeoff, wait: GenerationWait | None, summary: str, v
     return Chart("time-against-cost", summary, canvas, data)
 
 
-def frontier_chart(plans: Plans, wait: GenerationWait | None, viewport: Viewport) -> Chart:
-    """Return the frontier of time and cost, and every on-time plan. `wait` is that of the recommended plan."""
-    deadline, best = plans.search.deadline, plans.best
+def frontier_chart(setups: Setups, wait: GenerationWait | None, viewport: Viewport) -> Chart:
+    """Return the frontier of time and cost, and every on-time setup. `wait` is that of the recommended setup."""
+    deadline, best = setups.search.deadline, setups.best
     if best is None:
-        raise InputError(describe_plans(plans))
+        raise InputError(describe_setups(setups))
     nearby = [
-        plan for plan in plans.frontier if deadline / 300 < plan.wall_hours < deadline * 100
-    ] or plans.frontier
-    hours, costs = _coordinates([*nearby, *plans.plans, best])
+        setup for setup in setups.frontier if deadline / 300 < setup.wall_hours < deadline * 100
+    ] or setups.frontier
+    hours, costs = _coordinates([*nearby, *setups.setups, best])
     y = ChartAxis.around("Likely cost (USD, log scale)", usd, costs, log=True, pad=0.2)
     canvas = _time_canvas([deadline, *hours], y, viewport, wait, f"Too fast for {literal(best.gpu_name, 16)}")
-    canvas.curve(*_coordinates(nearby), BLUE, "Frontier", hover=map(_plan_tooltip, nearby))
+    canvas.curve(*_coordinates(nearby), BLUE, "Frontier", hover=map(_setup_tooltip, nearby))
     legend = f"{swatch(BLUE, '━')}Frontier"
     for capacity, name, color, symbol, character in _PLAN_STYLES:
-        group = [plan for plan in plans.plans if plan.capacity == capacity]
-        canvas.points(*_coordinates(group), color, name, symbol, 7, hover=map(_plan_tooltip, group))
+        group = [setup for setup in setups.setups if setup.capacity == capacity]
+        canvas.points(*_coordinates(group), color, name, symbol, 7, hover=map(_setup_tooltip, group))
         legend += f"<br>{swatch(color, character)}{name}"
     canvas.label(canvas.x.high, canvas.y.high, legend, "below left", 3)
     canvas.vertical(deadline, f"Deadline, {duration(deadline)}", side="above right")
-    name = "Nearest" if plans.limit else "Recommended"
+    name = "Nearest" if setups.limit else "Recommended"
     canvas.mark(best.wall_hours, best.cost_usd, f"{name}, {usd(best.cost_usd)}", "above left")
     columns = ("gpu", "gpus", "capacity", "cost_usd", "wall_hours", "on_time_probability")
-    data = {column: [getattr(plan, column) for plan in plans.plans + plans.frontier] for column in columns}
-    return Chart("plans", " ".join(search_notes(plans)), canvas, data)
+    data = {
+        column: [getattr(setup, column) for setup in setups.setups + setups.frontier] for column in columns
+    }
+    return Chart("setups", " ".join(search_notes(setups)), canvas, data)
 
 
 def _time_canvas(
@@ -132,7 +134,7 @@ def _time_canvas(
     return canvas
 
 
-def _coordinates(points: Sequence[Point | Plan]) -> tuple[list[float], list[float]]:
+def _coordinates(points: Sequence[Point | Setup]) -> tuple[list[float], list[float]]:
     return [point.wall_hours for point in points], [point.cost_usd for point in points]
 
 
@@ -146,5 +148,5 @@ def _point_tooltips(trade: Tradeoff) -> Iterator[str]:
         yield text
 
 
-def _plan_tooltip(plan: Plan) -> str:
-    return f"{literal(plan_label(plan), 70)}<br>{usd(plan.cost_usd)}, {duration(plan.wall_hours)}"
+def _setup_tooltip(setup: Setup) -> str:
+    return f"{literal(setup_label(setup), 70)}<br>{usd(setup.cost_usd)}, {duration(setup.wall_hours)}"

@@ -1,4 +1,4 @@
-"""The live views of the GPUs page: time against cost, the cheapest plan, and the layout."""
+"""The live views of the GPUs page: time against cost, the cheapest setup, and the layout."""
 
 from functools import partial
 
@@ -6,12 +6,12 @@ from costcore import Estimate, InputError, estimate
 from costcore.base.display import chance, duration, gib, number, percent, plural, rate, usd
 from costcore.base.origin import TYPED
 from costcore.estimator.describe import layout_name, layout_origin
-from costcore.planning.cheapest import cheapest_plans
+from costcore.planning.cheapest import cheapest_setups
 from costcore.planning.generation import generation_wait
-from costcore.planning.plans import Plan, Plans
+from costcore.planning.setups import Setup, Setups
 from costcore.planning.tradeoff import Tradeoff, tradeoff
 from flopsheet.advice.generation import describe_wait
-from flopsheet.advice.planning import describe_left_out, describe_plans
+from flopsheet.advice.planning import describe_left_out, describe_setups
 from flopsheet.state.app_state import AppState
 from pages.gpus.charts import format_day_price, frontier_chart, tradeoff_chart
 from pages.shared.memory_chart import memory_chart
@@ -108,23 +108,23 @@ def _tradeoff_metrics(trade: Tradeoff, textbook: bool) -> list[Metric]:
     ]
 
 
-def cheapest_view(app_state: AppState) -> LiveView[Plans]:
+def cheapest_view(app_state: AppState) -> LiveView[Setups]:
     """Return the view of the cheapest GPU type, count and capacity for the deadline."""
-    plans = cheapest_plans(app_state.run, app_state.search)
+    setups = cheapest_setups(app_state.run, app_state.search)
     metrics, note, wait = [], "", None
-    if plans.plans and plans.plans[0] is not plans.best:
-        note = describe_left_out(plans, plans.plans[0])
-    if plans.best:
-        metrics = _plan_metrics(plans, plans.best)
-    if plans.best and app_state.run.kind.generates:
-        result = estimate(plans.best.run)
+    if setups.setups and setups.setups[0] is not setups.best:
+        note = describe_left_out(setups, setups.setups[0])
+    if setups.best:
+        metrics = _setup_metrics(setups, setups.best)
+    if setups.best and app_state.run.kind.generates:
+        result = estimate(setups.best.run)
         wait = generation_wait(result)
         note = f"{describe_wait(result, wait)} {note}".strip()
-    return LiveView(plans, describe_plans(plans), metrics, partial(frontier_chart, plans, wait), note)
+    return LiveView(setups, describe_setups(setups), metrics, partial(frontier_chart, setups, wait), note)
 
 
-def _plan_metrics(plans: Plans, best: Plan) -> list[Metric]:
-    other, alternative = plans.alternative, ("none", "")
+def _setup_metrics(setups: Setups, best: Setup) -> list[Metric]:
+    other, alternative = setups.alternative, ("none", "")
     if other:
         alternative = (usd(other.cost_usd), f"{other.gpus:,} × {other.gpu_name}")
     return [
@@ -133,7 +133,7 @@ def _plan_metrics(plans: Plans, best: Plan) -> list[Metric]:
         Metric(
             "Chance on time",
             chance(best.on_time_probability),
-            f"Target: {percent(plans.search.confidence)}",
+            f"Target: {percent(setups.search.confidence)}",
             "From the estimate's 80% range and the variance of interruptions.",
         ),
         Metric("On demand instead" if best.capacity == "spot" else "On spot instead", *alternative),

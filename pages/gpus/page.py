@@ -14,11 +14,17 @@ from costcore.estimator.moving import on_gpus
 from costcore.estimator.records import YOUR_PRICE
 from costcore.planning.cheapest import left_out
 from costcore.planning.generation import generation_wait
-from costcore.planning.plans import Plan, Plans
 from costcore.planning.search import VENDORS, Search
+from costcore.planning.setups import Setup, Setups
 from costcore.planning.tradeoff import Tradeoff
 from flopsheet.advice.generation import wait_steps
-from flopsheet.advice.planning import chance_step, describe_losses, plan_label, plan_remarks, reason_left_out
+from flopsheet.advice.planning import (
+    chance_step,
+    describe_losses,
+    reason_left_out,
+    setup_label,
+    setup_remarks,
+)
 from flopsheet.prices.price_list import PriceList
 from flopsheet.state import examples
 from pages.gpus import live
@@ -33,7 +39,7 @@ from pages.ui import layout, session
 from pages.ui.inputs import Form, button
 
 SEARCH = Form("search")
-_PLANS_SHOWN = 3
+_SETUPS_SHOWN = 3
 
 
 def show_tradeoff() -> None:
@@ -126,9 +132,9 @@ def show_search() -> None:
     layout.expander("Providers, prices and limits", lambda: _show_limits(app_state.search))
 
 
-def _show_results(panel: LivePanel[Plans]) -> None:
+def _show_results(panel: LivePanel[Setups]) -> None:
     panel.headline()
-    plans, best = panel.result, panel.result.best
+    setups, best = panel.result, panel.result.best
     with st.container(horizontal=True, vertical_alignment="bottom"):
         SEARCH.text("deadline", width=150)
         SEARCH.text("confidence", width=150)
@@ -137,47 +143,49 @@ def _show_results(panel: LivePanel[Plans]) -> None:
         return
     panel.chart()
     shown, others = [], []
-    for rank, plan in enumerate(plans.ranked or [best]):
+    for rank, setup in enumerate(setups.ranked or [best]):
         # Always show the run's own GPU, which the user can surely get, and the other kind of capacity.
-        is_own_gpu = plan.gpu == plans.resolved.run.gpu and plan.capacity == "on_demand"
-        if rank < _PLANS_SHOWN or is_own_gpu or plan is plans.alternative:
-            shown.append(plan)
+        is_own_gpu = setup.gpu == setups.resolved.run.gpu and setup.capacity == "on_demand"
+        if rank < _SETUPS_SHOWN or is_own_gpu or setup is setups.alternative:
+            shown.append(setup)
         else:
-            others.append(plan)
-    _show_plans(shown, 0)
+            others.append(setup)
+    _show_setups(shown, 0)
     if others:
-        layout.expander("The other plans", lambda: _show_plans(others, len(shown)))
-    cheaper = left_out(plans)
+        layout.expander("The other setups", lambda: _show_setups(others, len(shown)))
+    cheaper = left_out(setups)
     if cheaper:
         layout.heading("Cheaper, but not recommended")
-        rows = [(plan_label(plan), usd(plan.cost_usd), reason_left_out(plans, plan)) for plan in cheaper]
-        layout.text_table(("Plan", "Likely cost", "Why not"), rows)
-    on_time = chance_step(best.wall_hours, plans.search.deadline, best.on_time_probability)
+        rows = [
+            (setup_label(setup), usd(setup.cost_usd), reason_left_out(setups, setup)) for setup in cheaper
+        ]
+        layout.text_table(("Setup", "Likely cost", "Why not"), rows)
+    on_time = chance_step(best.wall_hours, setups.search.deadline, best.on_time_probability)
     layout.show_calculation([on_time, *estimate(best.run).working])
 
 
-def _show_plans(plans: list[Plan], first_index: int) -> None:
+def _show_setups(setups: list[Setup], first_index: int) -> None:
     run = session.app_state().run
-    for index, plan in enumerate(plans, first_index):
-        price = f"{rate(plan.usd_per_gpu_hour)} ({plan.price_origin})"
-        if plan.price_origin != YOUR_PRICE:
-            price += f"; lowest offer {plan.cheapest_offer}"
-        losses, is_in_use = " ".join(describe_losses(plan, run)), plan.is_in_use_by(run)
+    for index, setup in enumerate(setups, first_index):
+        price = f"{rate(setup.usd_per_gpu_hour)} ({setup.price_origin})"
+        if setup.price_origin != YOUR_PRICE:
+            price += f"; lowest offer {setup.cheapest_offer}"
+        losses, is_in_use = " ".join(describe_losses(setup, run)), setup.is_in_use_by(run)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container(gap="xxsmall"):
                 layout.answer(
-                    f"{plan_label(plan)}: {usd(plan.cost_usd)}, {duration(plan.wall_hours)}, "
-                    f"{chance(plan.on_time_probability)} on time",
-                    key=f"plan-{index}",
+                    f"{setup_label(setup)}: {usd(setup.cost_usd)}, {duration(setup.wall_hours)}, "
+                    f"{chance(setup.on_time_probability)} on time",
+                    key=f"setup-{index}",
                 )
-                layout.caption("; ".join([price, *plan_remarks(plan)]) + ".")
+                layout.caption("; ".join([price, *setup_remarks(setup)]) + ".")
                 if losses:
                     layout.caption(f"If you apply it: {losses}")
             button(
                 "In use" if is_in_use else "Apply",
                 f"apply.{index}",
-                partial(session.change, run=plan.run),
-                undo_message=f"Your run is now on {plan_label(plan)}. {losses}".strip(),
+                partial(session.change, run=setup.run),
+                undo_message=f"Your run is now on {setup_label(setup)}. {losses}".strip(),
                 disabled=is_in_use,
                 icon=":material/check:",
             )
@@ -193,7 +201,7 @@ def _show_limits(search: Search) -> None:
     SEARCH.multiselect("vendors", "Vendors", VENDORS, placeholder="All")
     with st.container(horizontal=True):
         SEARCH.text("max_gpus", width=185)
-        SpotForm("search").text("interrupt_every", placeholder="Assumed for each plan", width=185)
+        SpotForm("search").text("interrupt_every", placeholder="Assumed for each setup", width=185)
     SEARCH.toggle("only_this_gpu", "Only the run's GPU type")
     price_lists.upload(
         "Your own price list, with columns gpu, on_demand_usd, spot_usd and provider",
@@ -212,5 +220,7 @@ def _show_limits(search: Search) -> None:
 
 layout.title("What does speed cost?")
 layout.tabs(
-    "gpus", {"More of this GPU": show_tradeoff, "The cheapest plan": show_search, "Layout": show_layout}
+    "gpus",
+    {"More of this GPU": show_tradeoff, "Cheapest setup": show_search, "Layout": show_layout},
+    renamed={"The cheapest plan": "Cheapest setup"},
 )

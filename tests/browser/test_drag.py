@@ -27,7 +27,7 @@ VIEWS = {
     "estimate": ("", "Parameters"),
     "scale-up": (links.to_address("scale-up", DEFAULT_STATE, "From your run"), "Price"),
     "gpus": ("gpus", "GPU count"),
-    "plans": (links.to_address("gpus", DEFAULT_STATE, "The cheapest plan"), "Tokens"),
+    "plans": (links.to_address("gpus", DEFAULT_STATE, "Cheapest setup"), "Tokens"),
     "capacity": ("capacity", "MFU"),
     "sweep": (links.to_address("sweep", OF_THE_RUN), "Tokens"),
 }

@@ -89,7 +89,7 @@ def test_from_a_config_to_a_range_to_a_plan_for_14_days(visit, server):
     expect(answer(page)).to_contain_text("your llama model")
     expect(answer(page)).to_contain_text("80% range")
     go(page, "GPUs")
-    press(page, "The cheapest plan", "tab")
+    press(page, "Cheapest setup", "tab")
     expect(answer(page)).to_contain_text("way to finish in 14 days")
     cost = figure(page, "Likely cost").inner_text()
     press(page, "Apply")

@@ -99,7 +99,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
             lambda visitor: visitor.upload("any_file", "a.json", WHITEBOARD.to_json()),
         ),
         ("gpus", lambda visitor: visitor.click("use_count")),
-        ("gpus", lambda visitor: visitor.tab("gpus", "The cheapest plan").click("apply.0")),
+        ("gpus", lambda visitor: visitor.tab("gpus", "Cheapest setup").click("apply.0")),
         (
             "scale_up",
             lambda visitor: visitor.tab("scale_up", "The best model for a budget").click("use_best"),

@@ -39,7 +39,7 @@ VIEWS = [
     # The run's price moves the answer only while its own GPU wins.
     (
         "gpus",
-        "The cheapest plan",
+        "Cheapest setup",
         DEFAULT_STATE.edit(search={"only_this_gpu": True, "capacity": "on-demand"}),
     ),
     ("gpus", "Layout", DEFAULT_STATE),

@@ -96,7 +96,7 @@ def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed
     # At these sizes more GPUs are always faster, so the search, held to the run's count, must find the run itself.
     app_state = visitor.app_state
     search = app_state.search.edit(only_this_gpu=True, capacity="spot", max_gpus=run.gpus, confidence=0.999)
-    plans = Visitor("gpus", app_state.edit(search=search)).tab("gpus", "The cheapest plan")
+    plans = Visitor("gpus", app_state.edit(search=search)).tab("gpus", "Cheapest setup")
     assert (plans.figures["Likely cost"], plans.figures["Chance on time"]) == (cost, f"{on_time}%")
     assert f"interrupted every {rate} (" in plans.app.main.caption[-1].value
 

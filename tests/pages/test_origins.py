@@ -172,7 +172,7 @@ def test_emptying_a_speed_asks_for_it_again(way, key):
 def test_a_typed_price_outlives_a_change_of_gpu_and_a_plan_says_when_it_drops_it():
     visitor = Visitor("gpus").set("run.price", "9").set("gpu", "a100-sxm-80")
     assert "Your price. Empty the box to use the catalog's $1.87 for the A100 SXM 80GB." in visitor.text
-    assert "If you apply it: Your on-demand price of $9" in visitor.tab("gpus", "The cheapest plan").text
+    assert "If you apply it: Your on-demand price of $9" in visitor.tab("gpus", "Cheapest setup").text
     visitor.click("apply.0")
     assert "on-demand price of $9 for the A100 SXM 80GB is dropped" in visitor.text
 
@@ -190,7 +190,7 @@ def test_applying_a_spot_plan_leaves_the_next_search_and_capacity_in_step():
         app_state = AppState(
             run=Scenario(model="llama-2-7b", tokens=2e12, gpus=256), search={"capacity": "spot"}
         )
-        return Visitor("gpus", app_state).tab("gpus", "The cheapest plan")
+        return Visitor("gpus", app_state).tab("gpus", "Cheapest setup")
 
     applied = searching()
     planned = applied.figures["Likely cost"]
@@ -205,9 +205,7 @@ def test_the_opening_run_has_one_spot_price_and_one_chance_of_being_late():
     visitor = Visitor()
     on_time = int(re.search(r"The chance of finishing in 14 days is (\d+)%", visitor.text)[1])
     assert f"the chance of finishing in 14 days is {on_time}%" in visitor.go("gpus").text
-    assert (
-        "$1.09/GPU-hour (catalog" in visitor.tab("gpus", "The cheapest plan").expand("The other plans").text
-    )
+    assert "$1.09/GPU-hour (catalog" in visitor.tab("gpus", "Cheapest setup").expand("The other setups").text
     assert "Spot pays:" in visitor.go("capacity").text
     assert "Spot costs $1.09/GPU-hour (catalog" in visitor.text
     assert f"On demand: {100 - on_time}%" in visitor.text

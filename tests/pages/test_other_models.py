@@ -70,7 +70,7 @@ def test_a_pilot_takes_its_exponent_from_scale_up():
 def test_the_gpus_page_works(model):
     visitor = Visitor("gpus").set("model", model)
     assert "The cheapest count that finishes" in visitor.answer
-    assert not visitor.tab("gpus", "The cheapest plan").click("apply.1").errors
+    assert not visitor.tab("gpus", "Cheapest setup").click("apply.1").errors
     visitor.tab("gpus", "Layout").click("layout.1").expand("Settings for your trainer")
     assert not visitor.errors
     assert "run.tp" not in visitor.boxes

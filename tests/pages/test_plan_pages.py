@@ -16,7 +16,7 @@ VIEWS = [
         for tab in ("Cost by size", "Cost breakdown", "Memory", "MFU check", "Carbon", "Prices")
     ),
     ("scale_up", "scale_up", "The best model for a budget"),
-    *(("gpus", "gpus", tab) for tab in ("More of this GPU", "The cheapest plan", "Layout")),
+    *(("gpus", "gpus", tab) for tab in ("More of this GPU", "Cheapest setup", "Layout")),
     *(("capacity", "capacity", tab) for tab in ("Spot or on-demand", "Reserved or owned")),
     ("sweep", "", ""),
     *(("accuracy", "accuracy", tab) for tab in ("Pretraining", "Layouts", "RL")),
@@ -161,7 +161,7 @@ def test_the_exponent_slider():
 
 
 def test_applying_a_plan_makes_it_the_estimate():
-    visitor = Visitor("gpus").tab("gpus", "The cheapest plan")
+    visitor = Visitor("gpus").tab("gpus", "Cheapest setup")
     planned = visitor.figures
     applied = visitor.click("apply.0").go("estimate").figures
     assert (applied["Likely cost"], applied["Wall time"]) == (planned["Likely cost"], planned["Wall time"])

@@ -42,7 +42,7 @@ def test_every_view_accepts_every_workload_and_keeps_its_traces_during_a_drag(bu
     ("page", "tab", "label"),
     [
         ("gpus", "More of this GPU", "No count is this fast"),
-        ("gpus", "The cheapest plan", "Too fast for"),
+        ("gpus", "Cheapest setup", "Too fast for"),
         ("sweep", "", "a run:"),
     ],
 )

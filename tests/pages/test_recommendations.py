@@ -12,7 +12,7 @@ LLAMA = Scenario(model="llama-2-7b", tokens=2e12, gpu="a100-sxm-80", gpus=256)
 
 
 def searching(run=LLAMA, **search):
-    return Visitor("gpus", AppState(run=run, search=search)).tab("gpus", "The cheapest plan")
+    return Visitor("gpus", AppState(run=run, search=search)).tab("gpus", "Cheapest setup")
 
 
 def chance_on_time(visitor):
@@ -36,7 +36,7 @@ def test_gpus_the_search_and_review_recommend_one_count_that_meets_the_confidenc
     "search", [{"providers": ["aws"]}, {"capacity": "on-demand", "deadline": "21d"}], ids=str
 )
 def test_no_plan_is_a_cluster_of_cards_that_come_one_machine_at_a_time(search):
-    visitor = searching(**search).expand("The other plans")
+    visitor = searching(**search).expand("The other setups")
     plans = re.findall(r"[\d,]+ × ([^:\n]*?) on (?:demand|spot): \$[^\n]* on time", visitor.text)
     assert plans
     assert not [name for name in plans if re.search("RTX|L4|A10G|T4|PCIe", name)]
@@ -49,7 +49,7 @@ def test_a_long_run_leads_with_on_demand_and_shows_spot_beside_it():
     assert "spot capacity may not last" in visitor.text
 
 
-def test_typing_the_mfu_that_is_shown_keeps_the_cheapest_plan():
+def test_typing_the_mfu_that_is_shown_keeps_the_cheapest_setup():
     modeled = searching(capacity="on-demand")
     typed = searching(LLAMA.edit(mfu=estimate(LLAMA).mfu), capacity="on-demand")
     runs = [visitor.click("apply.0").app_state.run for visitor in (modeled, typed)]

@@ -205,7 +205,7 @@ def test_a_timed_sweep_runs_on_its_scripts_gpus(flopsheet):
     assert (result["runs"], result["gpu_hours"], result["cost_usd"]) == approx((12, 48, 96))
 
 
-def test_the_cheapest_plan_says_what_its_data_loader_must_deliver(flopsheet):
+def test_the_cheapest_setup_says_what_its_data_loader_must_deliver(flopsheet):
     command = "cheapest --samples 1.28M --epochs 90 --deadline 1d --model"
     assert "the data loader must deliver" in flopsheet(command, "resnet-18").out
     assert "data loader" not in flopsheet(command, "sdxl").out
