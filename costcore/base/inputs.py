@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import date
 from numbers import Real
 from typing import Any
 
@@ -119,3 +120,17 @@ class Text(Input):
         if self.required and not text:
             raise InputError(f"{self.label} cannot be empty.")
         return text
+
+
+class Day(Input):
+    """An input that is a date in ISO format."""
+
+    def read(self, value: Any) -> date:
+        """Return the date, which must lie between 1970 and 2200."""
+        try:
+            day = value if isinstance(value, date) else date.fromisoformat(str(value).strip())
+        except ValueError:
+            day = date.min
+        if not 1970 <= day.year <= 2200:
+            raise InputError(f"{self.label} must be a date like 2026-04-03, not {quoted(value)}.")
+        return day

@@ -12,7 +12,7 @@ from pydantic import model_validator
 from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError, quoted
-from costcore.base.inputs import Choice, Input, Quantity, Text
+from costcore.base.inputs import Choice, Day, Quantity, Text
 from flopsheet.ledger import money
 from flopsheet.ledger.money import FundUnit
 from flopsheet.team.actors import LAB
@@ -60,20 +60,6 @@ class RecordType(Enum):
     BILL = "bill"  # a newer export replaces the older one for its period
     TABLE = "table"  # anything else
     EXPORT = "export"  # the ledger's own, whose records bring their keys
-
-
-class Day(Input):
-    """An input that is a date in ISO format."""
-
-    def read(self, value: Any) -> date:
-        """Return the date, which must lie between 1970 and 2200."""
-        try:
-            day = value if isinstance(value, date) else date.fromisoformat(str(value).strip())
-        except ValueError:
-            day = date.min
-        if not 1970 <= day.year <= 2200:
-            raise InputError(f"{self.label} must be a date like 2026-04-03, not {quoted(value)}.")
-        return day
 
 
 PROJECT = Text("Project", "The project that the spend belongs to.", 200, required=True)

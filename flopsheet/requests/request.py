@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
-from costcore.base.inputs import Choice, Quantity, Text
+from costcore.base.inputs import Choice, Day, Quantity, Text
 from costcore.catalog.offers import Terms
 from costcore.estimator.conditions import LAYOUT_FIELDS
 from costcore.estimator.pricing import on_terms, with_price
@@ -18,7 +18,7 @@ from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
 from costcore.planning.sweep import MAX_SWEEPS, PricedSweep, Sweep
 from flopsheet.advice.config_record import describe_changes, describe_source
-from flopsheet.ledger.entries import PROJECT, Day
+from flopsheet.ledger.entries import PROJECT
 from flopsheet.requests import format_1
 
 MAX_RUNS = 20

@@ -11,7 +11,7 @@ from pydantic import Field
 from costcore.base import display
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
-from costcore.base.inputs import Choice, Quantity, Text
+from costcore.base.inputs import Choice, Day, Quantity, Text
 from costcore.catalog.accelerators import accelerator
 from costcore.catalog.prices import catalog_price
 from costcore.estimator.quantities import PRICE
@@ -19,7 +19,7 @@ from flopsheet.files.conventions import Rate
 from flopsheet.files.questions import Question, fields_to_replies
 from flopsheet.files.text import unify_spellings
 from flopsheet.ledger import money, totals
-from flopsheet.ledger.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, Day, RecordType
+from flopsheet.ledger.entries import MAX_GPU_HOURS, PROJECT, STORED, UNASSIGNED, Batch, RecordType
 from flopsheet.ledger.readers import keys, roles
 from flopsheet.ledger.readers.usage import Usage
 from flopsheet.ledger.verdicts import CHOICES
