@@ -8,7 +8,8 @@ from costcore.catalog import rows
 from costcore.formulas import flops
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.scale_up import ScaleUp, forecast
-from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Axis, Sweep, price_sweep
+from costcore.planning.sweep_month import SweepMonth
 from costcore.planning.tradeoff import tradeoff
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
@@ -80,7 +81,7 @@ def sweep_month(keep=(5, 4, 3), **settings):
 
 def test_a_sweep_and_its_trim():
     full, cut = sweep_month(), sweep_month((3, 4, 2))
-    assert full.sweeps[0].usd_per_run == 12
+    assert full.cost_usd / full.runs == 12
     assert (full.runs, full.cost_usd, full.budget_share) == (60, 720, 0.144)
     assert (cut.runs, cut.cost_usd, cut.budget_share) == (24, 288, 0.0576)
     assert cut.sweeps[0].untrimmed.cost_usd - cut.cost_usd == 432

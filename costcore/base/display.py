@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from datetime import date
 
 GIB = 2.0**30
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -120,6 +121,11 @@ def duration(hours: float) -> str:
     if size < 24_000:
         return _with_noun(count(hours / 24), "day")
     return _with_noun(count(hours / 8760), "year")
+
+
+def day(value: date) -> str:
+    """Format a date: 3 April 2026."""
+    return f"{value.day} {value:%B %Y}"
 
 
 def _with_noun(amount: str, noun: str) -> str:

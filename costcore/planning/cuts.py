@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from costcore.base.documents import Inputs
 from costcore.base.inputs import Quantity
@@ -14,9 +14,10 @@ _EVERY_COUNT_UP_TO = 40
 _CUTS_OFFERED = 3
 
 Counts = tuple[int, ...]
+AnySweep = TypeVar("AnySweep", bound=Sweep)
 
 
-def cuts_within(sweep: Sweep, max_runs: int) -> list[Sweep]:
+def cuts_within(sweep: AnySweep, max_runs: int) -> list[AnySweep]:
     """Return smaller versions of a sweep, the largest first. A fixed run count is simply lowered."""
     if not max_runs:
         return []

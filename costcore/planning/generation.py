@@ -9,7 +9,8 @@ from costcore.estimator.moving import on_gpus
 from costcore.estimator.quantities import MAX_GPUS
 from costcore.formulas.rollout import RolloutTime
 from costcore.planning.recommendation import Counts
-from costcore.planning.sweep import SweepMonth, price_sweep
+from costcore.planning.sweep import price_sweep
+from costcore.planning.sweep_month import SweepMonth
 
 # Our own thresholds. A GPU count is enough once the wait is this share of a step, since the run then takes at most
 # a third longer than on any count.

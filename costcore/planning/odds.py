@@ -1,10 +1,11 @@
-"""The chance that an estimated run finishes by a deadline.
+"""The chance that estimated work meets a deadline or a budget.
 
-Wall time is taken to be log-normal. Its spread combines the estimate's 80% range with the variance of interruptions.
+Time and cost are taken to be log-normal, with the estimate's 80% range. Wall time also varies with interruptions.
 """
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,40 @@ from costcore.formulas import Array, Numbers, interruptions
 
 # The ends of an 80% range lie this many standard deviations from its middle.
 _RANGE_END_STDS = NormalDist().inv_cdf(0.9)
+# A billionth over is float noise, not overspending.
+TOLERANCE = 1e-9
+
+
+def exceeds(amount: float, limit: float) -> bool:
+    """Return whether an amount is over a limit by more than float noise."""
+    return amount > limit + TOLERANCE * abs(limit)
+
+
+class Range(NamedTuple):
+    """A total with its 80% range. `known` is the part of it that has no uncertainty."""
+
+    low: float
+    likely: float
+    high: float
+    known: float = 0.0
+
+    def scaled(self, factor: float, plus: float = 0.0) -> "Range":
+        """Return the total times a factor, plus a known amount."""
+        return Range(*(amount * factor + plus for amount in self))
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether its ends differ."""
+        return exceeds(self.high, self.low)
+
+    def chance_above(self, limit: float) -> float:
+        """Return the chance that the total exceeds a limit. The range is skewed, so each side has its own spread."""
+        end = self.high if limit >= self.likely else self.low
+        if math.isclose(end, self.likely) or not self.known < limit < math.inf:
+            return float(exceeds(self.likely, limit))
+        uncertain = self.likely - self.known
+        log_std = abs(math.log((end - self.known) / uncertain)) / _RANGE_END_STDS
+        return probability(math.log(uncertain / (limit - self.known)) / log_std)
 
 
 def margin_needed(confidence: float) -> float:
@@ -42,6 +77,16 @@ def done_by(grid: GridEstimate, chance: float) -> float:
     """Return the deadline, in hours, that a single run meets with this chance."""
     margin = margin_needed(chance)
     return float(grid.likely.wall_hours * np.exp(margin * _log_std(grid, is_later=margin >= 0)))
+
+
+def cost_within(grid: GridEstimate, chance: float) -> Array:
+    """Return the budget, in USD, that each run meets with this chance."""
+    margin = margin_needed(chance)
+    end = grid.high if margin >= 0 else grid.low
+    cost: Array = grid.likely.cost_usd * (end.cost_usd / grid.likely.cost_usd) ** (
+        abs(margin) / _RANGE_END_STDS
+    )
+    return cost
 
 
 def _log_std(grid: GridEstimate, is_later: ArrayLike) -> Array:

@@ -4,7 +4,7 @@ from costcore.base.calculation import Step
 from costcore.base.display import chance, duration, percent, plural, precise, rounded, usd
 from costcore.estimator import Estimate
 from costcore.planning.generation import GenerationWait, ResizedSweeps, wait_is_left_out
-from costcore.planning.sweep import SweepMonth
+from costcore.planning.sweep_month import SweepMonth
 
 
 def describe_cause(wait: GenerationWait) -> str:

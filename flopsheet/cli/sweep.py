@@ -1,7 +1,6 @@
 """`flopsheet sweep`: prices a sweep against a monthly budget."""
 
 import argparse
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +9,20 @@ from costcore.base.errors import InputError
 from costcore.estimator.scenario import Scenario
 from costcore.planning.cuts import cuts_within
 from costcore.planning.generation import resize_sweeps
-from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth, price_sweep
+from costcore.planning.payoff import Payoff
+from costcore.planning.sweep import PricedSweep, Sweep, price_sweep, total_range
+from costcore.planning.sweep_month import SweepMonth
 from flopsheet.advice.generation import describe_resized
-from flopsheet.advice.sweep import describe_month, describe_trim, month_steps, sweep_steps
+from flopsheet.advice.sweep import (
+    count_trials,
+    describe_month,
+    describe_payoff,
+    describe_schedule,
+    describe_trim,
+    month_steps,
+    payoff_steps,
+    range_in_parentheses,
+)
 from flopsheet.advice.unpriced import estimate_for_sweeps
 from flopsheet.cli.options import (
     Answer,
@@ -22,13 +32,14 @@ from flopsheet.cli.options import (
     parse_name_value_pairs,
 )
 from flopsheet.cli.run_options import add_run_options, run_from_args, run_is_given
+from flopsheet.cli.totals import range_fields, timeline_fields
 from flopsheet.files.text import read_file
 from flopsheet.prices.changes import price_notes
 from flopsheet.state.app_state import AppState
 from flopsheet.sweeps import MAX_SWEEP_BYTES, read_sweeps
 from flopsheet.sweeps.parsed_sweep import as_sweeps, check_axis_count
 
-_FIELDS = ("runs", "data_multiplier", "failed_share", "repeats")
+_FIELDS = ("runs", "data_multiplier", "failed_share", "repeats", "parallel", "first_fold")
 # A sweep and a run both have these, and share their flags.
 _COST_FIELDS = ("gpu_hours", "price")
 
@@ -49,7 +60,15 @@ def add_options(parser: Parser) -> None:
         metavar="NAME=COUNT",
         help="An axis of the grid. With FILE, it adds or replaces one. Repeatable.",
     )
+    parser.add_argument(
+        "--per-trial",
+        action="append",
+        default=[],
+        metavar="NAME=COUNT",
+        help="Repeat every trial, as folds and seeds do. It multiplies --runs and any grid. Repeatable.",
+    )
     parser.add_inputs(Sweep, _FIELDS)
+    parser.add_inputs(Payoff, Payoff.declared_fields())
     parser.add_argument(
         "--budget",
         metavar="USD",
@@ -71,39 +90,51 @@ def answer(args: argparse.Namespace) -> Answer:
     run = estimate_for_sweeps(sweeps, scenario) if scenario else None
     priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
     has_budget = scenario is None or given_values(args, ("scenario", "budget", "spent", "project"))
-    month = (
-        SweepMonth(priced, *_budget_and_spent(args, priced)) if has_budget else SweepMonth(priced, math.inf)
-    )
+    month = SweepMonth(priced, *_budget_and_spent(args, priced)) if has_budget else SweepMonth(priced)
+    payoff = Payoff.build(**given_values(args, Payoff.declared_fields()))
     notes = [sweep.note for sweep in sweeps if sweep.note]
+    if args.runs and args.axes:
+        notes.append("--runs replaces the grid. To repeat each trial, use --per-trial in place of --axis.")
     resized = resize_sweeps(month, run)
     if resized:
         notes.append(describe_resized(month, resized))
     if run and not all(sweep.price for sweep in sweeps):
         notes += price_notes(run)
-    if has_budget:
-        sentence, steps = describe_month(month), month_steps(month)
-    else:
-        hours = display.billed_hours(month.gpu_hours, month.machine_hours)
-        sentence = (
-            f"{display.plural(month.runs, 'run')} will cost {display.usd(month.cost_usd)}, for {hours}."
-        )
-        steps = [step for sweep in priced for step in sweep_steps(sweep)]
-    lines = [sentence, *dict.fromkeys(notes)]
+    lines = [_describe(month), describe_schedule(month), describe_payoff(payoff, month.cost_usd)]
+    lines = [*filter(None, lines), *dict.fromkeys(notes)]
     if not month.fits and len(sweeps) == 1:
-        max_runs = month.affordable_runs(0)
-        lines.append(f"The budget covers {display.plural(max_runs, 'run')}.")
-        lines += [f"  {describe_trim(cut)}" for cut in cuts_within(sweeps[0], max_runs) if not cut.runs]
+        max_trials = month.affordable_trials(0)
+        lines.append(f"The budget covers {count_trials(sweeps[0], max_trials)}.")
+        lines += [f"  {describe_trim(cut)}" for cut in cuts_within(sweeps[0], max_trials) if not cut.runs]
+    lines += calculation_lines(args, [*month_steps(month), *payoff_steps(payoff, month.cost_usd)])
     fields = {
         "runs": month.runs,
         "gpu_hours": month.gpu_hours,
         "machine_hours": month.machine_hours or None,
         "cost_usd": month.cost_usd,
+        **range_fields(total_range(priced, "gpu_hours"), month.cost_range),
+        **timeline_fields(month.timeline, [sweep.gpu_hours for sweep in priced], month.costs_usd),
         "budget_share": month.budget_share if has_budget else None,
         "fits": month.fits if has_budget else None,
+        "over_budget_probability": month.over_budget_probability if has_budget else None,
+        "break_even_probability": payoff.break_even_probability(month.cost_usd),
+        "expected_payoff_usd": payoff.expected_payoff_usd,
         "notes": notes,
         **from_file,
     }
-    return Answer([*lines, *calculation_lines(args, steps)], fields, passed=month.fits)
+    return Answer(lines, fields, passed=month.fits)
+
+
+def _describe(month: SweepMonth) -> str:
+    if month.has_budget:
+        return describe_month(month)
+    cost = display.usd(month.cost_usd) + range_in_parentheses(month.cost_range)
+    hours = display.billed_hours(month.gpu_hours, month.machine_hours)
+    return f"{display.plural(month.runs, 'run')} will cost {cost}, for {hours}."
+
+
+def _parse_axes(pairs: list[str], flag: str, example: str) -> list[dict[str, str]]:
+    return [{"name": name, "count": count} for name, count in parse_name_value_pairs(pairs, flag, example)]
 
 
 def _read_run(args: argparse.Namespace) -> Scenario | None:
@@ -116,17 +147,17 @@ def _read_run(args: argparse.Namespace) -> Scenario | None:
 
 def _read_sweeps(args: argparse.Namespace, run: Scenario | None) -> tuple[list[Sweep], dict[str, Any]]:
     """Return the sweeps from the flags and the file, and any JSON fields that only a file gives."""
-    axes = [
-        {"name": name, "count": count} for name, count in parse_name_value_pairs(args.axes, "--axis", "lr=5")
-    ]
+    axes = _parse_axes(args.axes, "--axis", "lr=5")
     check_axis_count(len(axes))
     fields = given_values(args, (*_FIELDS, *_COST_FIELDS))
-    from_flags = Sweep.build(axes=axes, **fields)
+    fields["per_trial"] = _parse_axes(args.per_trial, "--per-trial", "seeds=3")
+    if run and run.gpus:
+        fields["gpus"] = run.gpus
     if args.file is None:
-        if not axes and args.runs is None:
+        if not (axes or args.per_trial) and args.runs is None:
             raise InputError("Give a sweep file, at least one --axis NAME=COUNT, or --runs N.")
-        return [from_flags], {}
-    extra_axes = {axis.name: axis.count for axis in from_flags.axes}
+        return [Sweep.build(axes=axes, **fields)], {}
+    extra_axes = {axis.name: axis.count for axis in Sweep.build(axes=axes).axes}
     in_file = read_sweeps(read_file(args.file, MAX_SWEEP_BYTES), args.file)
     parsed = [replace(sweep, axes={**sweep.axes, **extra_axes}) for sweep in in_file]
     first = parsed[0]

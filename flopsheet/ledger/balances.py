@@ -11,7 +11,7 @@ from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.errors import quoted
 from costcore.formulas import Array
-from costcore.planning.sweep import exceeds
+from costcore.planning.odds import exceeds
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import scope_name
 from flopsheet.ledger.money import FundUnit
@@ -202,7 +202,7 @@ class Balance:
                 return f"came to {unit.show(self.spent)}"
             return f"is forecast to reach {unit.about(self.forecast)}"
         day = self.runs_out_on or self.allocation.last
-        on_day = f"on {day.day} {day:%B %Y}"
+        on_day = f"on {display.day(day)}"
         if self.unused and self.has_ended:
             return f"expired {on_day} with {unit.show(self.unused)} unused"
         if self.unused:

@@ -10,10 +10,11 @@ from costcore.estimator.steps import Key
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.ownership import Ownership
 from costcore.planning.scale_up import ScaleUp, forecast
-from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Axis, Sweep, price_sweep
+from costcore.planning.sweep_month import SweepMonth
 from flopsheet.advice.capacity import best_interval_step
 from flopsheet.advice.scale_up import forecast_steps
-from flopsheet.advice.sweep import month_steps, sweep_steps
+from flopsheet.advice.sweep import share_step, sweep_steps
 from flopsheet.compare import lifetime
 from flopsheet.compare.parts import Demand, Option
 from flopsheet.compare.study import Study
@@ -81,7 +82,7 @@ def sweep_share(rng: StableRandom) -> Drill:
     """Ask what share of a monthly budget a grid search takes."""
     month = _random_sweep(rng)
     drill = _sweep_drill(month, f"What share of a {usd(month.budget_usd)} monthly budget does it take?")
-    return drill._replace(answer=month.budget_share, unit=PERCENT, steps=month_steps(month)[:-1])
+    return drill._replace(answer=month.budget_share, unit=PERCENT, steps=[*drill.steps, share_step(month)])
 
 
 def _random_sweep(rng: StableRandom) -> SweepMonth:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.sums import usd_split
-from costcore.planning.sweep import exceeds
+from costcore.planning.odds import exceeds
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import StoredEntry
 from flopsheet.ledger.funds import Funds

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from costcore.base import display
-from costcore.planning.sweep import exceeds
+from costcore.planning.odds import exceeds
 from flopsheet.requests.pilot import check_pilot
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding, count_on_time, run_checks

@@ -11,7 +11,8 @@ from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus, with_pin
 from costcore.planning.cuts import cuts_within
-from costcore.planning.sweep import SweepMonth, exceeds
+from costcore.planning.odds import exceeds
+from costcore.planning.sweep_month import SweepMonth
 from flopsheet.advice.differences import differences
 from flopsheet.advice.sweep import describe_trim
 from flopsheet.ledger.balances import Headroom
@@ -283,7 +284,7 @@ def _trim_sweep(priced: PricedRequest, budget_usd: float | None) -> PricedReques
         return priced
     costs = [sweep.cost_usd for sweep in priced.sweeps]
     largest = costs.index(max(costs))
-    affordable_runs = SweepMonth(priced.sweeps, budget_usd, priced.cost_usd - sum(costs)).affordable_runs(
+    affordable_runs = SweepMonth(priced.sweeps, budget_usd, priced.cost_usd - sum(costs)).affordable_trials(
         largest
     )
     sweeps = list(priced.request.sweeps)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from costcore.base import display
 from costcore.base.errors import quoted
-from costcore.planning.sweep import exceeds
+from costcore.planning.odds import exceeds
 from flopsheet.ledger.balances import sum_days
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
-from costcore.planning.sweep import exceeds
+from costcore.planning.odds import exceeds
 from flopsheet.ledger import reservations
 from flopsheet.ledger.entries import TAG, UNASSIGNED, StoredEntry, day_to_seconds
 from flopsheet.ledger.forecasts import RequestForecast

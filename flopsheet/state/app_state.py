@@ -15,6 +15,7 @@ from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
 from costcore.planning.cuts import Halving
 from costcore.planning.ownership import Ownership
+from costcore.planning.payoff import Payoff
 from costcore.planning.scale_up import MODEL_BUDGET, ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
@@ -66,6 +67,7 @@ class AppState(Inputs):
     sweeps: tuple[Sweep, ...] = Field(default=(FIRST_SWEEP,), min_length=1, max_length=MAX_SWEEPS)
     open_sweep: int = Field(default=0, ge=0)
     halving: Halving = Halving()
+    payoff: Payoff = Payoff()  # of the sweeps
     project: Annotated[str | None, PROJECT] = None
     budget_view: BudgetView = BudgetView()
     request: Request | None = None

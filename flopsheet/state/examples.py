@@ -6,6 +6,7 @@ from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
 from costcore.planning.scale_up import ScaleUp
+from costcore.planning.sweep import Axis, Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state.app_state import FIRST_SWEEP, AppState, open_run_changes
 from flopsheet.state.example_runs import ESTIMATE_RUNS, GPUS_RUNS, SPEEDUPS_BY_HAND, default_run
@@ -49,8 +50,19 @@ _MONTH = {"budget": 5000, "spent": 0, "project": None}
 SWEEP: Examples = {
     "60 runs": {**_MONTH, "sweeps": (FIRST_SWEEP,)},
     "Trimmed to 24": {**_MONTH, "sweeps": (FIRST_SWEEP.trimmed_to((3, 4, 2)),)},
-    "Seven in a month": {**_MONTH, "sweeps": (FIRST_SWEEP.edit(repeats=7),)},
+    "Seven in a month": {**_MONTH, "sweeps": (FIRST_SWEEP.edit(repeats=7, parallel=3),)},
     "Ten, on 10× the data": {**_MONTH, "sweeps": (FIRST_SWEEP.edit(repeats=10, data_multiplier=10),)},
+    "40 trials × 12 folds × 3 seeds": {
+        **_MONTH,
+        **open_run_changes(Scenario(params=50e6, tokens=1e9, gpus=1)),
+        "sweeps": (
+            Sweep(
+                name="Walk-forward",
+                runs=40,
+                per_trial=(Axis(name="folds", count=12), Axis(name="seeds", count=3)),
+            ),
+        ),
+    },
 }
 
 REQUEST = Request(

@@ -65,6 +65,7 @@ _STEPS: dict[str, Sequence[float]] = {
     "ownership.share_used": _hundredths(1, 100),
     "sweeps.#.gpu_hours": _log_steps(0.1, 1e5),
     "sweeps.#.machine_hours": _log_steps(0.01, 1e4),
+    "sweeps.#.parallel": _doublings(1, 1024),
     "sweeps.#.runs": [*range(1, 10), *_log_steps(10, 1e5)],
     "sweeps.#.axes.#.count": [*range(1, 20), *range(20, 50, 2), *range(50, 101, 10)],
 }

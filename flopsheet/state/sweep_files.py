@@ -41,8 +41,8 @@ def with_sweep_file(
 
 def _without_example_factors(sweep: Sweep) -> Sweep:
     """Return the sweep without the repeats and data multiplier that came from an example."""
-    fields = {"name", "repeats", "data_multiplier"}
+    fields = {"name", "repeats", "data_multiplier", "parallel"}
     example_values = (changes["sweeps"][0].model_dump(include=fields) for changes in examples.SWEEP.values())
     if sweep.model_dump(include=fields) in example_values:
-        return sweep.edit(repeats=1, data_multiplier=1)
+        return sweep.edit(repeats=1, data_multiplier=1, parallel=None)
     return sweep

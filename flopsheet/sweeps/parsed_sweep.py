@@ -70,7 +70,13 @@ class ParsedSweep:
 
     def as_sweep(self, **user_fields: Any) -> Sweep:
         """Return the Sweep, with the user's fields in place of the file's. Raise a Question that they leave open."""
-        fields: dict[str, Any] = {"name": self.name[:60], "runs": self.runs}
+        fields: dict[str, Any] = {
+            "name": self.name[:60],
+            "runs": self.runs,
+            "gpus": self.gpus_per_run or None,
+        }
+        if self.max_parallel:
+            fields["parallel"] = self.max_parallel
         notes = list(self.notes)
         question = self.find_count_question()
         if self.ceiling_gpu_hours and not self.hours_question and "gpu_hours" not in user_fields:

@@ -10,7 +10,7 @@ from costcore.base.display import percent, plural, precise, usd, usd_exact
 from costcore.base.sums import usd_split
 from costcore.planning.cuts import cuts_within
 from costcore.planning.sweep import PricedSweep
-from flopsheet.advice.sweep import describe_trim
+from flopsheet.advice.sweep import count_trials, describe_trim
 from flopsheet.files.export import escape_markdown
 from pages.ui import layout, session
 from pages.ui.inputs import Form, button
@@ -38,7 +38,7 @@ def show_cuts(form: Form, priced: PricedSweep, max_runs: int) -> None:
     cuts = cuts_within(sweep, max_runs)
     with st.container(border=True):
         if not cuts:
-            advice = "Unlock an axis," if max_runs else "Not even one run fits:"
+            advice = "Unlock an axis," if max_runs else f"Not even {count_trials(sweep, 1)} fits:"
             layout.text(
                 f"No cut to {sweep.name} fits the budget. "
                 f"{advice} shorten the runs, cut another sweep or raise the budget."
@@ -47,7 +47,9 @@ def show_cuts(form: Form, priced: PricedSweep, max_runs: int) -> None:
         scope = f"of {sweep.name}"
         if sweep.repeats > 1:
             scope = f"in each of the {sweep.repeats:,} sweeps like {sweep.name}"
-        layout.text(f"The budget covers {plural(max_runs, 'run')} {scope}. These cuts keep the most runs:")
+        layout.text(
+            f"The budget covers {count_trials(sweep, max_runs)} {scope}. These cuts keep the most runs:"
+        )
         for index, cut in enumerate(cuts):
             button(
                 escape_markdown(f"{describe_trim(cut)} ({usd(replace(priced, sweep=cut).cost_usd)})"),
@@ -66,8 +68,8 @@ def show_halving(priced: PricedSweep) -> None:
     usd_per_run = priced.cost_usd / runs
     layout.text(
         f"Successive halving would cost about {usd(full_runs * usd_per_run)} instead of {usd(priced.cost_usd)}, and "
-        f"train {plural(rungs[-1][0], 'run')} to the end. This assumes that early results rank the runs well, and that "
-        "runs are stopped on time."
+        f"train {count_trials(priced.sweep, rungs[-1][0])} to the end. This assumes that early results rank the "
+        "runs well, and that runs are stopped on time."
     )
     Form("halving").texts("eta", "cuts")
     schedule = ", then ".join(f"{survivors:,} to {percent(length)}" for survivors, length in rungs)

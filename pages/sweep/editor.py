@@ -6,18 +6,21 @@ import streamlit as st
 
 from costcore.base import display
 from costcore.base.errors import InputError, quoted
-from costcore.planning.sweep import PricedSweep, Sweep, SweepMonth
+from costcore.planning.sweep import Axis, PricedSweep, Sweep
+from costcore.planning.sweep_month import SweepMonth
 from pages.shared.sweep_file import UNCHECKED
 from pages.ui import layout, session
 from pages.ui.editor import Rows, check_column, quantity_column, table_editor, text_column
-from pages.ui.inputs import Form, button
+from pages.ui.inputs import Form, box, button, widget_row
 
 _AXES_SHOWN = 4
 
 
 def show_multipliers(sweep: Sweep) -> None:
     """List the sweep's cost multipliers, since their inputs are in a collapsed section."""
-    multipliers = []
+    multipliers = [f"{axis.kept:,} {axis.name} for each trial" for axis in sweep.per_trial]
+    if sweep.first_fold:
+        multipliers.append(f"folds that grow from {display.percent(sweep.first_fold)} of the data")
     if sweep.data_multiplier != 1:
         multipliers.append(f"{display.precise(sweep.data_multiplier)}× the data")
     if sweep.failed_share:
@@ -36,7 +39,8 @@ def show_sliders(form: Form, priced: PricedSweep) -> None:
         Form().select("open_sweep", "Sweep to edit", names)
     if sweep.runs:
         hint = "" if sweep.needs_runs else " Clear it to run the whole grid."
-        form.slider("runs", help=f"How many runs it launches.{hint}")
+        noun = "Trials" if sweep.per_trial else "Runs"
+        form.slider("runs", label=noun, help=f"How many {noun.lower()} it launches.{hint}")
     else:
         indexes = range(len(sweep.axes))
         _show_axis_sliders(form, indexes[:_AXES_SHOWN])
@@ -46,6 +50,7 @@ def show_sliders(form: Form, priced: PricedSweep) -> None:
     form.slider("machine_hours" if priced.on_cpu else "gpu_hours", hours, assumed=not sweep.own_hours)
     if sweep.own_hours is None:
         layout.caption(f"Each run is the one in the sidebar, unless you enter its {priced.billed_unit}s.")
+    form.slider("parallel", sweep.parallel or 1, assumed=not sweep.parallel)
     if st.session_state.get(UNCHECKED) == (sweep.name, sweep.own_hours):
         layout.warnings(
             [
@@ -65,6 +70,28 @@ def _show_axis_sliders(form: Form, indexes: range) -> None:
         Form(*path).slider("count", axis.kept, label=label, help=None)
 
 
+def show_repeats(form: Form, sweep: Sweep) -> None:
+    """Draw the boxes for the number of trials, and for the folds and seeds of each."""
+
+    def set_count(name: str, text: str) -> None:
+        """Set how often each trial is repeated for one reason. An empty box removes that repeat."""
+        current = session.part(*form.path)
+        repeats = {axis.name: axis.count for axis in current.per_trial} | {name: text}
+        per_trial = [Axis.build(name=name, count=count) for name, count in repeats.items() if count]
+        has_folds = current.edit(per_trial=per_trial, first_fold=None).folds
+        form.set(per_trial=per_trial, first_fold=current.first_fold if has_folds else None)
+
+    counts = {"folds": "", "seeds": ""} | {axis.name: f"{axis.count:,}" for axis in sweep.per_trial}
+    with widget_row():
+        if not sweep.runs:
+            form.text("runs", label="Trials", placeholder="The whole grid", width=150)
+        for name, text in counts.items():
+            label, key = f"{name.capitalize()} per trial", form.key(f"per_trial.{name}")
+            box(label, key, text, partial(set_count, name), placeholder="1", width=150)
+        if sweep.folds:
+            form.text("first_fold", placeholder="All the same size", width=170)
+
+
 def show_price(form: Form, priced: PricedSweep) -> None:
     """Draw the sweep's price, and a button that goes back to the run's estimate."""
     sweep = priced.sweep
@@ -76,6 +103,8 @@ def show_price(form: Form, priced: PricedSweep) -> None:
         assumed=not sweep.price,
         width=170,
     )
+    if sweep.gpu_hours:
+        form.text("gpus", sweep.gpus or 1, assumed=not sweep.gpus, width=130)
     if sweep.own_hours is None:
         form.text("data_multiplier", help="Relative to the run's data, such as 2%.", width=150)
     if sweep.own_hours or sweep.price:
@@ -98,7 +127,7 @@ def ask_for_prices() -> None:
 
 def _use_estimate(form: Form) -> None:
     session.result()  # If the run has no price, this raises the error next to the button.
-    form.set(gpu_hours=None, machine_hours=None, price=None)
+    form.set(gpu_hours=None, machine_hours=None, gpus=None, price=None)
 
 
 def show_axes_table(form: Form) -> None:
@@ -142,12 +171,10 @@ def show_details(form: Form, month: SweepMonth) -> None:
     """Draw the open sweep's other inputs, and the list of sweeps."""
     others = list(session.app_state().sweeps)
     sweep = others.pop(session.app_state().open_sweep)
-    fields, placeholders = ["name", "failed_share", "repeats"], {}
+    fields = ["name", "failed_share", "repeats"]
     if sweep.own_hours:
         fields.insert(1, "data_multiplier")
-    if not sweep.runs:
-        placeholders["runs"] = "The whole grid"
-    form.texts(*fields, **placeholders)
+    form.texts(*fields)
     with st.container(horizontal=True):
         copy = sweep.edit(name=f"Sweep {len(month.sweeps) + 1}", source=None)
         button("Add a sweep", "add_sweep", partial(_add_sweep, copy), icon=":material/add:")

@@ -3,15 +3,15 @@
 import streamlit as st
 
 from costcore import InputError
-from flopsheet.advice.sweep import month_steps
+from flopsheet.advice.sweep import month_steps, payoff_steps
 from flopsheet.state import examples
 from pages.shared import live_panel, project_choice, sweep_file
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.sweep import cuts, editor, project
-from pages.sweep.live import sweep_view
+from pages.sweep.live import PAYOFF_SLOT, sweep_view
 from pages.ui import layout, session
-from pages.ui.inputs import Form
+from pages.ui.inputs import Form, widget_row
 
 layout.title("How much of the budget does this sweep use?")
 layout.examples("sweep", examples.SWEEP)
@@ -54,8 +54,12 @@ with chart_column:
     panel.chart()
 cuts.show_saving(form, priced)
 if not month.fits:
-    cuts.show_cuts(form, priced, month.affordable_runs(app_state.open_sweep))
+    cuts.show_cuts(form, priced, month.affordable_trials(app_state.open_sweep))
 layout.warnings(dict.fromkeys(sweep.note for sweep in app_state.sweeps if sweep.note))
+with widget_row(vertical_alignment="bottom"):
+    Form("payoff").text("payoff_usd", placeholder="Optional", width=150)
+    Form("payoff").text("payoff_probability", placeholder="Optional", width=170)
+    panel.extra(PAYOFF_SLOT)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     project_choice.show_project_choice()
     if not balance:
@@ -64,9 +68,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     project.SENDER.button()
 project.SENDER.panel()
 layout.expander(
+    "Trials, folds and seeds", lambda: editor.show_repeats(form, priced.sweep), icon=":material/repeat:"
+)
+layout.expander(
     "Name, add, trim or lock the axes", lambda: editor.show_axes_table(form), icon=":material/table:"
 )
 layout.expander(sweep_file.TITLE, sweep_file.draw, icon=":material/upload_file:")
 layout.expander("More sweeps, more data and failed runs", lambda: editor.show_details(form, month))
 layout.expander("Stop poor runs early", lambda: cuts.show_halving(priced))
-layout.show_calculation(month_steps(month))
+layout.show_calculation([*month_steps(month), *payoff_steps(app_state.payoff, month.cost_usd)])

@@ -1,8 +1,10 @@
 import json
+from datetime import date, timedelta
 
 import pytest
 
 from costcore import Scenario
+from costcore.base import display
 from costcore.catalog import rows
 from flopsheet.state import examples
 from flopsheet.state.app_state import AppState
@@ -170,7 +172,8 @@ def test_applying_a_plan_makes_it_the_estimate():
 def test_a_cut_brings_a_sweep_within_budget():
     visitor = Visitor("sweep").set("spent", "$4,700")
     assert visitor.figures["Over"] == "$420"
-    assert "runs out on day 13" in visitor.answer  # 30 days × $300 / $720 = 12.5
+    # One run of 4 hours at a time spends $72 a day, so the $300 that is left lasts into the fifth day.
+    assert f"<b>Passed on {display.day(date.today() + timedelta(4))}</b>" in visitor.charts[0].data[-1].text
     assert visitor.click("cut.0").figures["Cost"] == "$288"
 
 

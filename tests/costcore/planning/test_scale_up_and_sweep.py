@@ -1,11 +1,11 @@
 import numpy as np
-import pytest
 from pytest import approx
 from scipy import stats
 
 from costcore import Scenario, estimate
 from costcore.planning.scale_up import ScaleUp, forecast
-from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Sweep, price_sweep
+from costcore.planning.sweep_month import SweepMonth
 from flopsheet.advice.scale_up import describe_evidence
 
 
@@ -41,7 +41,7 @@ def test_several_sweeps_share_what_is_left():
     first = price_sweep(Sweep(runs=10, gpu_hours=10, price=2, failed_share="25%"))
     second = price_sweep(Sweep(runs=100), estimate(Scenario(gpu_hours=5, price=2)))
     month = SweepMonth((first, second), 1000, 100)
-    assert (month.cost_usd, month.left_usd, month.affordable_runs(1)) == (1250, -350, 65)
+    assert (month.cost_usd, month.left_usd, month.affordable_trials(1)) == (1250, -350, 65)
 
 
 def test_spending_exactly_the_budget_fits():
@@ -54,21 +54,3 @@ def test_the_forecast_uses_the_unrounded_fit_and_lies_in_its_interval():
     line = stats.linregress(np.log([1, 2, 4]), np.log([100, 235, 553]))
     assert scaled.cost_usd == approx(np.exp(line.intercept) * 100**line.slope)
     assert scaled.cost_interval[0] < scaled.cost_usd < scaled.cost_interval[1]
-
-
-@pytest.mark.parametrize(
-    ("budget", "spent", "day"),
-    [
-        (5000, 0, None),
-        (720, 0, None),
-        (719, 0, 30),
-        (360, 0, 15),
-        (361, 0, 16),
-        (500, 260, 10),
-        (100, 200, 1),
-    ],
-)
-def test_the_day_on_which_the_money_runs_out(budget, spent, day):
-    # $720 over 30 days is $24 a day.
-    month = SweepMonth((price_sweep(Sweep(runs=60, gpu_hours=4, price=3)),), budget, spent)
-    assert month.runs_out_on == day

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from costcore.planning.cuts import Halving, best_cuts
-from costcore.planning.sweep import Axis, Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Axis, Sweep, price_sweep
+from costcore.planning.sweep_month import SweepMonth
 
 
 def axes_of(counts, locks=()):
@@ -32,7 +33,9 @@ def test_the_first_cut_keeps_as_many_runs_as_brute_force(counts, locks, max_runs
 def test_a_trillion_runs_are_counted_and_cut_without_being_listed():
     month = SweepMonth((price_sweep(Sweep(axes=axes_of([1000] * 4), gpu_hours=1, price=1)),), 1e9)
     assert month.runs == 10**12
-    assert 0.99e9 <= math.prod(best_cuts(month.sweeps[0].sweep.axes, month.affordable_runs(0))[0]) <= 1e9 + 1
+    assert (
+        0.99e9 <= math.prod(best_cuts(month.sweeps[0].sweep.axes, month.affordable_trials(0))[0]) <= 1e9 + 1
+    )
 
 
 def test_successive_halving():

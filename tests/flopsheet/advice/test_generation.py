@@ -4,7 +4,8 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.estimator.moving import on_gpus
 from costcore.planning.generation import generation_wait, resize_sweeps
-from costcore.planning.sweep import Sweep, SweepMonth, price_sweep
+from costcore.planning.sweep import Sweep, price_sweep
+from costcore.planning.sweep_month import SweepMonth
 from flopsheet.advice.generation import describe_wait
 from tests.workloads import GRPO, RUNS
 
