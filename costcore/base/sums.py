@@ -43,3 +43,18 @@ def _usd_in_full(value: float) -> str:
         return usd_exact(value)
     suffix, size = next(pair for pair in SUFFIXES if abs(value) >= pair[1])
     return f"{'−' if value < 0 else ''}${number(abs(value) / size, 4)}{suffix}"
+
+
+def column_with_total(amounts: Sequence[float], prefix: str = "") -> list[str]:
+    """Format amounts and then their total to the same decimal place, so that they add up. Zero is left blank.
+
+    A total under 1,000 keeps two decimals.
+    """
+    decimals = 2 if sum(amounts) < 1000 else 0
+    shown = [round(float(amount), decimals) for amount in amounts]
+    # The largest amount takes up what rounding loses.
+    shown[amounts.index(max(amounts))] += round(sum(amounts), decimals) - sum(shown)
+    if all(round(value, 2).is_integer() for value in shown):
+        decimals = 0
+    texts = [f"{prefix}{value:,.{decimals}f}" for value in (*shown, sum(shown))]
+    return [text if amount else "" for text, amount in zip(texts, (*amounts, 1), strict=True)]

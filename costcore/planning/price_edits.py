@@ -1,11 +1,15 @@
 """Edits of a run's price, interruption rate or GPU that affect several fields at once."""
 
 from costcore.base.origin import Origin, Source
+from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.offers import Terms
 from costcore.estimator.conditions import OWN_GPU
 from costcore.estimator.pricing import on_terms, own_price, quote_of
 from costcore.estimator.records import YOUR_PRICE, Quote
 from costcore.estimator.scenario import Scenario
+
+# What a new run takes from another, to be on the same GPUs at the same price.
+HARDWARE_AND_PRICE = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
 
 
 def with_own_price(run: Scenario, terms: Terms, price: float | str | None) -> Scenario:
@@ -36,3 +40,13 @@ def as_own_gpu(run: Scenario) -> Scenario:
         quote = Quote(quote.usd_per_gpu_hour, Origin(Source.ASSUMED, f"as for the {gpu.name}", gpu=OWN_GPU))
     specs = {"peak_tflops": gpu.peak_tflops, "memory_gb": gpu.memory_gb, f"{run.terms}_quote": quote}
     return run.edit(gpu="Your GPU", **specs)
+
+
+def for_other_gpu(run: Scenario, gpu: str) -> Scenario:
+    """Return the run without its GPU's price and power, if it is about to move to another type.
+
+    They would be hidden inputs there. The sidebar shows them, so it keeps them.
+    """
+    if gpu == run.gpu or match_accelerator(gpu) == run.card:
+        return run
+    return run.edit(price=None, on_demand_quote=None, spot_quote=None, watts=None)
