@@ -17,6 +17,8 @@ PAGES = (
     ("scale_up", "Scale up", ""),
     ("gpus", "GPUs", ""),
     ("sweep", "Sweep", ""),
+    ("plan", "Plan", ""),
+    ("best_model", "Best model", ""),
     ("review", "Review", "Team"),
     ("track", "Track", "Team"),
     ("budget", "Budget", "Team"),

@@ -13,6 +13,7 @@ from benchmarks import browser
 from benchmarks.ledger import write_sacct
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario
+from costcore.planning.plan import Stage
 from flopsheet.ledger import reservations
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.request import Request
@@ -34,9 +35,9 @@ def fill(db: Path) -> None:
             ledger.set_ceiling(project, 1e9)
             run = Scenario(params=1e9, tokens=(number + 1) * 1e11, gpus=64, price=2.5)
             request = Request(
-                purpose=f"Example {number}",
+                name=f"Example {number}",
                 project=project,
-                runs=(run,),
+                stages=(Stage(run=run),),
                 payoff_usd=1e6,
                 payoff_probability=0.5,
             )

@@ -86,9 +86,11 @@ def raise_prices(monkeypatch):
 
     def forget_prices():
         vars(prices.SHIPPED).pop("_prices", None)
+        vars(prices.SHIPPED)["edition"] = hash(prices.shipped())
 
     yield update
-    forget_prices()
+    for cached in ("_prices", "edition"):
+        vars(prices.SHIPPED).pop(cached, None)
 
 
 @pytest.fixture

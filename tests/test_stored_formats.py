@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,12 +10,17 @@ from costcore import Scenario, estimate
 from costcore.base.documents import FORMAT_VERSION
 from flopsheet.compare.frontier import compare
 from flopsheet.compare.study import Study
+from flopsheet.ledger.calendar import Month
+from flopsheet.ledger.funds import Funds
 from flopsheet.practice.sets import interview, question_set
 from flopsheet.queue.settings import example_jobs
+from flopsheet.requests.drafts import sent_before
+from flopsheet.requests.inbox import search
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
+from tests.flopsheet.requests.stores import store_on
 from tests.samples import ROOT
 
 STORED = ROOT / "tests" / "stored"
@@ -42,25 +48,51 @@ def assert_holds(opened, stored):
         assert opened == stored
 
 
+def as_plan(request):
+    """Return what a request from before format 3 must hold today."""
+    if not request or "stages" in request:
+        return request
+    plan = dict(request)
+    on_spot = {"spot": True} if plan.pop("capacity") == "spot" else {}
+    runs, sweeps, allowance = plan.pop("runs"), plan.pop("sweeps"), plan.pop("rerun_allowance")
+    plan["margin"], failed_share = (0, allowance) if sweeps else (allowance, 0)
+    plan["stages"] = [*({"run": run | on_spot, "failed_share": failed_share} for run in runs), *sweeps]
+    return {{"purpose": "name", "starts": "start"}.get(key, key): value for key, value in plan.items()}
+
+
+def as_format_3(state):
+    """Return what a link must hold today."""
+    if "best_model" not in state:
+        budget = state.pop("model_budget", state["budget"])
+        state["best_model"] = {"budget": budget, "loss_law": state["scale_up"].pop("loss_law")}
+    return state | {
+        "request": as_plan(state["request"]),
+        "other_requests": [*map(as_plan, state["other_requests"])],
+    }
+
+
 @every_format
 @pytest.mark.parametrize(("document", "use"), [(Scenario, estimate), (Request, review), (Study, compare)])
 def test_files(document, use, folder):
     text = text_of(f"{document.noun}.json", folder)
     opened = document.from_json(text)
-    assert_holds(opened.model_dump(mode="json"), json.loads(text))
+    stored = json.loads(text)
+    assert_holds(opened.model_dump(mode="json"), as_plan(stored) if document is Request else stored)
     assert use(opened).sentence
 
 
 @every_format
 def test_links_and_the_defaults_that_they_leave_out(folder):
     opened = [links.from_link(link).model_dump(mode="json") for link in text_of("links.txt", folder).split()]
-    assert_holds(opened, json.loads(text_of("links_opened.json", folder)))
+    assert_holds(opened, [*map(as_format_3, json.loads(text_of("links_opened.json", folder)))])
 
 
 def test_format_2_keeps_where_each_value_came_from():
     carried = estimate(Scenario.from_json(text_of("scenario.json", V2))).as_dict()["origins"]
     assert [carried["speed"][key] for key in ("gpu", "gpus", "model")] == ["h100-sxm", 8, "Llama 2 7B"]
-    runs = Request.from_json(text_of("request.json", V2)).runs
+    runs = [
+        stage.run for stage in Request.from_json(text_of("request.json", V2)).stages if stage.is_single_run
+    ]
     prices = [estimate(run).as_dict()["origins"]["price"]["kind"] for run in runs]
     assert prices == ["typed", "typed", "catalog", "assumed"]
 
@@ -176,6 +208,20 @@ def test_a_stored_request_keeps_its_figures_and_history(flopsheet, tmp_path):
     assert amounts == [480, 480, 240, 30, 70, 140]
     assert [event["action"] for event in shown["events"]] == ["submitted", "approved", "reserved", "launched"]
     assert flopsheet("review --json", tmp_path / "draft.json").json["cost_usd"] == 480
+
+
+def test_a_format_3_ledger_keeps_a_plans_pace_and_a_request_with_no_price(tmp_path):
+    store = store_on(path=Path(shutil.copy(STORED / "v3" / "requests.db", tmp_path)))
+    funds = Funds.of(store.ledger)
+    assert [funds.month_balance(Month(2026, month), "llm").approved for month in (4, 5)] == [720, 4800]
+    (unpriced,) = search(store.ledger, "no price").first
+    assert (unpriced.show("reserved"), unpriced.show("left")) == ("100 GPU-hours", "200 GPU-hours")
+
+
+def test_a_format_2_request_is_still_recognized_as_sent_before(tmp_path):
+    store = store_on(path=Path(shutil.copy(V2 / "requests.db", tmp_path)))
+    (sent,) = search(store.ledger, "").first
+    assert sent_before(store.ledger, store.document(sent)) == [sent]
 
 
 def test_a_version_5_ledger_keeps_its_prices_and_can_undo_each_repeated_import(flopsheet, tmp_path):

@@ -11,8 +11,8 @@ from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, price_sweep
 from costcore.planning.sweep_month import SweepMonth
 from costcore.planning.tradeoff import tradeoff
-from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
+from tests.flopsheet.requests.stores import request_of
 
 ONE_RUN = {"params": 1e9, "tokens": 1e12, "gpu": "a100", "price": 2}
 TABLE = "8:7.5,32:28"
@@ -133,14 +133,14 @@ def test_spot(every, ratio, within):
 )
 def test_payoff(cost, chance, value, pays, even):
     found = review(
-        Request(runs=[Scenario(gpu_hours=cost, price=1)], payoff_usd=value, payoff_probability=chance)
+        request_of(runs=[Scenario(gpu_hours=cost, price=1)], payoff_usd=value, payoff_probability=chance)
     )
     assert ("poor_payoff" not in [finding.code for finding in found.findings]) == pays
     assert found.priced.break_even_probability == even
 
 
 def test_64_gpus_where_only_8_help():
-    found = review(Request(runs=[Scenario(**ONE_RUN, mfu=0.4, gpus=64, speedups="8:8,64:8")]))
+    found = review(request_of(runs=[Scenario(**ONE_RUN, mfu=0.4, gpus=64, speedups="8:8,64:8")]))
     assert "87.5% of the GPU time is wasted. Ask for 8" in found.findings[0].message
 
 

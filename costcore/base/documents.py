@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Input, Quantity
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_DOCUMENT_BYTES = 5_000_000
 
 # An old format's defaults: for each object, by its dotted path, the fields that it may leave out.
@@ -78,13 +78,21 @@ class Document(Inputs):
     def _migrated(cls, fields: Any) -> Any:
         if not isinstance(fields, dict) or "version" not in fields:
             return fields
-        if check_version(fields["version"], cls.noun) == 1:
+        version = check_version(fields["version"], cls.noun)
+        if version <= 1:
             fields = cls.from_format_1(fields)
+        if version <= 2:
+            fields = cls.from_format_2(fields)
         return {**fields, "version": FORMAT_VERSION}
 
     @classmethod
     def from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """Return the fields of a format 1 file, converted to the current format."""
+        """Return the fields of a format 1 file, converted to format 2."""
+        return stored
+
+    @classmethod
+    def from_format_2(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields of a format 2 file, converted to the current format."""
         return stored
 
     def to_json(self) -> str:

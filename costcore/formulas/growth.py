@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from costcore.formulas import Numbers
 
 
@@ -24,6 +26,13 @@ class LossLaw(NamedTuple):
         """Return the predicted pretraining loss, in nats per token."""
         loss: Numbers = self.e + self.a / params**self.alpha + self.b / tokens**self.beta
         return loss
+
+    def tokens_for(self, loss: Numbers, params: Numbers) -> Numbers:
+        """Return the tokens that bring a model of this size to a loss. They are infinite if it is too small."""
+        data_term = np.maximum(loss - self.e - self.a / params**self.alpha, 0.0)
+        with np.errstate(divide="ignore"):
+            tokens: Numbers = (self.b / data_term) ** (1.0 / self.beta)
+        return tokens
 
     @property
     def g(self) -> float:

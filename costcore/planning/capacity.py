@@ -149,7 +149,7 @@ class Outcome:
     def done_by(self, chance: float) -> float:
         """Return the time within which the job finishes with this chance."""
         if self.grid:
-            return odds.done_by(self.grid, chance)
+            return float(odds.done_by(self.grid, chance))
         from scipy.special import gammaincinv
 
         earliest, interrupted, shape, scale = self._finish_times()

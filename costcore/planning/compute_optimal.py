@@ -1,124 +1,348 @@
-"""The model with the lowest pretraining loss for a budget, by a Chinchilla loss law."""
+"""The dense model with the lowest pretraining loss for a budget and a deadline, and the GPUs to train it on."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from costcore.base import display
+from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
-from costcore.estimator import Estimate, estimate, estimate_grid
-from costcore.estimator.cautions import MOSTLY_WASTED
-from costcore.estimator.conditions import LAYOUT_FIELDS
-from costcore.estimator.moving import with_conditions
+from costcore.base.inputs import Choice, Quantity, Text
+from costcore.catalog import prices, rows
+from costcore.catalog.accelerators import accelerators
+from costcore.estimator import Estimate, GridEstimate, estimate, estimate_grid
+from costcore.estimator.degrees import cluster_sizes
+from costcore.estimator.fields import MAX_TOKENS
+from costcore.estimator.quantities import PRICE
+from costcore.estimator.records import PastRun
 from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, flops, growth
+from costcore.planning import odds
 from costcore.planning.recommendation import Counts
-from costcore.planning.search import Search
 
 # The range of model sizes that both laws were fitted on.
 FITTED_PARAMS = (70e6, 16e9)
-_SEARCHED_FLOPS = (1e8, 1e29)
-# The search starts from the compute that the budget buys at this MFU.
-_FIRST_GUESS_MFU = 0.3
-# The fields that carry over from a run that is not pretraining.
-_HARDWARE_AND_PRICE = (
-    *("gpu", "peak_tflops", "memory_gb", "precision"),
-    *("price", "spot", "on_demand_quote", "spot_quote", "interrupt_every"),
+# Assumption: serving takes 2 FLOPs per parameter and token at this MFU, on the training GPU and at its price.
+SERVING_MFU = 0.2
+LANDMARKS = (
+    "Pythia 160M",
+    "Pythia 1.4B",
+    "Llama 2 7B",
+    "Llama 3 8B",
+    "Llama 2 70B",
+    "GPT-3 175B",
+    "Llama 3.1 405B",
 )
+# The sizes to choose from: 24 for each factor of ten, to two digits.
+_SIZES = np.array([display.rounded(10 ** (step / 24), 2) for step in range(5 * 24, 13 * 24)])
+# The search starts from the compute that the budget buys at this MFU, and tries sizes in this range around it.
+_FIRST_GUESS_MFU, _SIZE_WINDOW = 0.3, (1 / 100, 12)
+_BYTES_PER_PARAM = 24  # with the optimizer's state and some activations
+# How many GPU types get a rough search, and how many of those a full one.
+_TYPES_TRIED, _TYPES_REFINED = 6, 2
+
+
+class ModelGoal(Inputs):
+    """The money for one model, and how it will be used."""
+
+    budget: Annotated[float, Quantity("Budget", "Dollars to spend on training.", "usd", 0.01, 1e12)] = (
+        250_000.0
+    )
+    ablation_share: Annotated[
+        float,
+        Quantity(
+            "Kept for ablations", "The share of the budget for smaller experiments.", "fraction", 0, 0.95
+        ),
+    ] = 0.0
+    serve_tokens: Annotated[
+        float,
+        Quantity(
+            "Tokens to serve",
+            "Tokens that the model will process after training. The budget does not pay for them.",
+            "count",
+            0,
+            1e18,
+        ),
+    ] = 0.0
+    gpu: Annotated[
+        str | None, Text("GPU type", "By default, every NVIDIA GPU that has a dated price.", 60)
+    ] = None
+    price: Annotated[
+        float | None, replace(PRICE, help="Dollars per GPU-hour. By default, the catalog's.")
+    ] = None
+    loss_law: Annotated[str, Choice("Scaling law", "Two fits to the same runs.", tuple(growth.LOSS_LAWS))] = (
+        next(iter(growth.LOSS_LAWS))
+    )
+
+    @property
+    def law(self) -> growth.LossLaw:
+        """The scaling law."""
+        return growth.LOSS_LAWS[self.loss_law]
+
+    @property
+    def training_usd(self) -> float:
+        """The budget of the main run."""
+        return self.budget * (1 - self.ablation_share)
+
+
+class Limits(NamedTuple):
+    """What the main run must stay within, each with the same confidence."""
+
+    budget_usd: float
+    deadline_hours: float | None
+    confidence: float
+    max_gpus: int
+
+    def headroom(self, grid: GridEstimate) -> Array:
+        """Return the factor by which each run could grow before it reaches a limit."""
+        factor: Array = self.budget_usd / odds.cost_within(grid, self.confidence)
+        if self.deadline_hours:
+            factor = np.minimum(factor, self.deadline_hours / odds.done_by(grid, self.confidence))
+        return factor
+
+
+@dataclass(frozen=True, eq=False)
+class Frontier:
+    """For each model size, the most tokens that one GPU type trains within the limits, and on how many GPUs."""
+
+    run: Scenario
+    params: Array
+    tokens: Array
+    gpus: Array
+
+    def loss(self, law: growth.LossLaw) -> Array:
+        """Return each size's predicted loss."""
+        return np.asarray(law.loss(self.params, self.tokens))
+
+    def estimate_at(self, index: int, limits: Limits) -> Estimate:
+        """Return the estimate of one size, with its tokens rounded down until it meets the limits."""
+        run, tokens = (
+            self.run.edit(params=self.params[index], gpus=self.gpus[index]),
+            float(self.tokens[index]),
+        )
+        while True:
+            step = 10.0 ** (math.floor(math.log10(tokens)) - 2)
+            result = estimate(run.edit(tokens=max(math.floor(tokens / step) * step, 1)))
+            headroom = float(limits.headroom(GridEstimate.of(result.bill)))
+            if headroom >= 1 or tokens <= 1:
+                return result
+            tokens *= min(headroom, 0.999)
 
 
 @dataclass(frozen=True)
 class BestModel:
-    """The compute-optimal dense model for a number of FLOPs, and its estimate."""
+    """The chosen model's estimate, and the frontier that it was chosen from."""
 
-    law: growth.LossLaw
-    flops: float
-    params: float
-    tokens: float
+    goal: ModelGoal
+    limits: Limits
+    frontier: Frontier
     result: Estimate
-    is_on_time: bool
+
+    @property
+    def params(self) -> float:
+        """The model's size."""
+        return self.result.run.params or 0.0
+
+    @property
+    def tokens(self) -> float:
+        """The training tokens."""
+        return self.result.run.tokens or 0.0
 
     @property
     def loss(self) -> float:
         """The predicted loss, in nats per token."""
-        return float(self.law.loss(self.params, self.tokens))
+        return float(self.goal.law.loss(self.params, self.tokens))
 
-    def same_compute(self) -> tuple[Array, Array, Array]:
-        """Return the IsoFLOP curve around the best model: parameters, tokens and loss."""
-        params = self.params * np.geomspace(1 / 30, 30, 61)
-        tokens = self.tokens * self.params / params
-        return params, tokens, np.asarray(self.law.loss(params, tokens))
+    @property
+    def cost_range(self) -> odds.Range:
+        """The main run's cost with its 80% range."""
+        return odds.Range(self.result.low.cost_usd, self.result.likely.cost_usd, self.result.high.cost_usd)
+
+    @property
+    def within_budget_probability(self) -> float:
+        """The chance that the main run costs no more than its budget."""
+        return 1 - self.cost_range.chance_above(self.limits.budget_usd)
+
+    @property
+    def on_time_probability(self) -> float:
+        """The chance that the main run meets the deadline. Without one, it is 1."""
+        deadline = self.limits.deadline_hours
+        return odds.chance_on_time(self.result, deadline) if deadline else 1.0
+
+    @property
+    def serving_usd(self) -> float:
+        """The cost of serving the model."""
+        return self.params * _serving_usd_per_param(self.result, self.goal.serve_tokens)
 
 
-def best_model(run: Scenario, budget_usd: float, law_name: str, search: Search) -> BestModel:
-    """Return the best model for the budget on the run's GPU type and at its price, on the recommended GPU count."""
-    if run.card.is_cpu:
+class _Guess(NamedTuple):
+    """Where the search on one GPU type starts."""
+
+    run: Scenario
+    flops: float
+    params: float
+    counts: Array
+    loss: float
+
+
+class Landmark(NamedTuple):
+    """A published model."""
+
+    name: str
+    params: float
+    tokens: float
+
+
+@cache
+def landmarks() -> list[Landmark]:
+    """Return a few well-known dense models, from the catalog's published runs."""
+    published = {row["name"]: row for row in rows("published_runs")}
+    return [
+        Landmark(name, float(published[name]["params_total"]), float(published[name]["tokens"]))
+        for name in LANDMARKS
+    ]
+
+
+def best_model(goal: ModelGoal, limits: Limits, past_runs: tuple[PastRun, ...] | None = None) -> BestModel:
+    """Return the best model, GPU type and count. `past_runs` correct the modeled speed."""
+    frontier = _best_frontier(goal.edit(serve_tokens=0), limits, past_runs, prices.edition())
+    result = frontier.estimate_at(int(frontier.loss(goal.law).argmin()), limits)
+    if goal.serve_tokens:
+        index = _best_for_serving(frontier, goal.law, result, goal.serve_tokens)
+        result = frontier.estimate_at(index, limits)
+    return BestModel(goal, limits, frontier, result)
+
+
+def _serving_usd_per_param(result: Estimate, served_tokens: float) -> float:
+    gpu_hours = flops.gpu_hours(2.0 * served_tokens, result.resolved.peak_flops_per_s, SERVING_MFU)
+    return float(gpu_hours) * result.usd_per_gpu_hour
+
+
+def _best_for_serving(frontier: Frontier, law: growth.LossLaw, best: Estimate, served_tokens: float) -> int:
+    """Return the index of the size that is the cheapest way to train and serve a model of its own loss.
+
+    This is the rule of Sardana et al. (arXiv 2401.00448), for models that all spend the training budget.
+    """
+    serving_usd = frontier.params * _serving_usd_per_param(best, served_tokens)
+    training_usd, loss = best.likely.cost_usd, frontier.loss(law)
+    # Each row is a size's loss, and each column is a size that could be trained to that loss instead.
+    tokens_needed = law.tokens_for(loss[:, None], frontier.params)
+    cheapest_usd = (training_usd * tokens_needed / frontier.tokens + serving_usd).min(axis=1)
+    excess = ((training_usd + serving_usd) / cheapest_usd).round(9)
+    return int(np.lexsort((loss, excess))[0])
+
+
+# The serving slider leaves the frontier as it is.
+@lru_cache(maxsize=256)
+def _best_frontier(
+    goal: ModelGoal, limits: Limits, past_runs: tuple[PastRun, ...] | None, _price_edition: int
+) -> Frontier:
+    """Return the frontier of the GPU type that reaches the lowest loss."""
+    runs = [
+        Scenario.build(params=1e9, tokens=1e9, gpu=gpu, price=goal.price, past_runs=past_runs)
+        for gpu in _gpu_types(goal)
+    ]
+    guesses = sorted((_first_guess(run, goal.law, limits) for run in runs), key=attrgetter("loss"))[
+        :_TYPES_TRIED
+    ]
+    if len(guesses) > _TYPES_REFINED:
+        guesses.sort(key=lambda guess: _rough_loss(guess, goal.law, limits))
+    frontiers = [_frontier(guess, limits) for guess in guesses[:_TYPES_REFINED]]
+    best = min(frontiers, key=lambda frontier: frontier.loss(goal.law).min(initial=np.inf))
+    if not best.params.size:
         raise InputError(
-            "This sizes a language model on GPUs, and your run is on a CPU machine. Choose a GPU.", "gpu"
+            "No model can be trained within this budget and deadline. Raise one of them.", "budget"
         )
-    law, base = growth.LOSS_LAWS[law_name], _base_run(run)
-    resolved = resolve(base)
+    return best
 
-    def sizes(compute: Any) -> dict[str, Any]:
-        """Return the best parameters and tokens for this much compute."""
-        params = law.best_params(compute)
-        return {"params": params, "tokens": compute / (flops.FLOPS_PER_WEIGHT * params)}
 
-    # The count depends on the model, and the model on the count. A few rounds settle both.
-    usd_per_flop = resolved.required_price() * flops.gpu_hours(
-        1.0, resolved.peak_flops_per_s, _FIRST_GUESS_MFU
+def _gpu_types(goal: ModelGoal) -> list[str]:
+    """Return the GPU types to search: those that the search for the cheapest setup finds no fault with."""
+    default = accelerators()[Scenario.model_fields["gpu"].default]
+    if goal.gpu and goal.gpu.lower() == "cpu":
+        raise InputError("This sizes a language model on GPUs. Choose a GPU.", "gpu")
+    if goal.gpu or goal.price:
+        return [goal.gpu or default.id]
+    return [
+        card.id
+        for card in accelerators().values()
+        if card.vendor == default.vendor
+        and default.precisions[0] in card.precisions
+        and _has_dated_price(card.id)
+    ]
+
+
+def _has_dated_price(gpu: str) -> bool:
+    price = prices.catalog_price(gpu)
+    return bool(price and price.date)
+
+
+def _first_guess(run: Scenario, law: growth.LossLaw, limits: Limits) -> _Guess:
+    """Return what the limits allow on the run's GPU type at an ordinary MFU, without the step model."""
+    resolved, card = resolve(run), run.card
+    counts = cluster_sizes(card.node_size)
+    counts = counts[counts <= min(limits.max_gpus, card.largest_cluster)]
+    gpu_hours, needed = limits.budget_usd / float(resolved.required_price()), 1.0
+    if limits.deadline_hours:
+        gpu_hours = min(gpu_hours, limits.deadline_hours * counts[-1])
+        needed = gpu_hours / limits.deadline_hours
+    compute = gpu_hours / float(flops.gpu_hours(1.0, resolved.peak_flops_per_s, _FIRST_GUESS_MFU))
+    largest = counts[-1] * card.memory_bytes / _BYTES_PER_PARAM
+    params = float(np.clip(min(law.best_params(compute), largest), _SIZES[0], _SIZES[-1]))
+    # The counts near the one that spends the budget by the deadline, and powers of two for other sizes.
+    nearest = int(np.searchsorted(counts, needed))
+    for_memory = params * _BYTES_PER_PARAM / card.memory_bytes
+    is_tried = (
+        (np.log2(counts) % 1 == 0) & (counts >= needed / 32) & (counts <= 8 * max(needed, 2 * for_memory, 1))
     )
-    compute = budget_usd / float(usd_per_flop)
-    for _ in range(3):
-        if not _SEARCHED_FLOPS[0] < compute < _SEARCHED_FLOPS[1]:
-            raise InputError(
-                "No realistic model has this cost on this hardware. Change the budget or the price."
-            )
-        counts = Counts.of(base.edit(**sizes(compute)), search.max_gpus)
-        on_time = counts.recommended(search.deadline, search.confidence)
-        index = _fastest_useful(counts) if on_time is None else on_time
-        compute *= budget_usd / counts.grid.likely.cost_usd[index]
+    is_tried[max(nearest - 1, 0) : nearest + 3] = True
+    loss = float(law.loss(params, compute / (flops.FLOPS_PER_WEIGHT * params)))
+    return _Guess(run, compute, params, counts[is_tried], loss)
 
-    # On that count, take the largest model that is within the budget and still meets the rule.
-    base, computes = base.edit(gpus=counts.gpus[index]), compute * np.geomspace(0.01, 1.5, 512)
-    models = Counts(np.full(len(computes), counts.gpus[index]), estimate_grid(base, **sizes(computes)))
-    allowed = models.launchable & (models.grid.likely.cost_usd <= budget_usd)
-    if on_time is not None:
-        allowed &= models.on_time(search.deadline, search.confidence)
-    compute = float(computes[allowed].max(initial=computes[0]))
-    best = sizes(compute)
-    return BestModel(
-        law,
-        compute,
-        float(best["params"]),
-        float(best["tokens"]),
-        estimate(base.edit(**best)),
-        on_time is not None,
+
+def _most_tokens(run: Scenario, limits: Limits, params: Array, tokens: Array, gpus: Array) -> Array:
+    """Return the tokens scaled to the nearer limit, or 0 where the run cannot be launched. The arrays broadcast.
+
+    Hours are nearly proportional to tokens, so this is close if the first guess was.
+    """
+    tokens = np.clip(tokens, 1, MAX_TOKENS)
+    grid = estimate_grid(run, params=params, tokens=tokens, gpus=gpus)
+    counts = Counts(np.broadcast_to(gpus, grid.shape), grid)
+    return np.where(
+        counts.launchable & ~counts.is_tight, np.minimum(tokens * limits.headroom(grid), MAX_TOKENS), 0.0
     )
 
 
-def _base_run(run: Scenario) -> Scenario:
-    """Return the run without what describes only its own model. Its speed is kept if the model can rescale it."""
-    if not run.kind.is_pretraining or run.in_samples or run.method != "full":
-        # The search replaces this size and token count.
-        return Scenario.build(
-            params=1e9, tokens=1e9, **{field: getattr(run, field) for field in _HARDWARE_AND_PRICE}
-        )
-    cleared = ["active_params", "active_share", "awaits", "speedups", "config", *LAYOUT_FIELDS]
-    if run.speed_is_measured and not (run.tokens_per_second and run.model_name):
-        cleared.append(str(run.stated_speed))
-    return with_conditions(run).edit(params=1e9, tokens=1e9, **dict.fromkeys(cleared))
+def _tokens_by_count(guess: _Guess, limits: Limits, params: Array) -> Array:
+    """Return the most tokens for each size (a row) on each of the guess's counts (a column)."""
+    tokens = guess.flops / (flops.FLOPS_PER_WEIGHT * params[:, None])
+    return _most_tokens(guess.run, limits, params[:, None], tokens, guess.counts)
 
 
-def _fastest_useful(counts: Counts) -> int:
-    """Return the index of the fastest count that can be launched and is not mostly wasted."""
-    cheapest = counts.cheapest(counts.launchable)
-    if cheapest is None:
-        raise InputError(
-            f"The best model for this budget fits on no cluster of the {counts.grid.bill.resolved.card.name} that can "
-            "be rented. Choose another GPU, or a smaller budget."
-        )
-    spend = counts.grid.likely
-    is_useful = counts.launchable & (spend.cost_usd[cheapest] >= MOSTLY_WASTED * spend.cost_usd)
-    return int(np.where(is_useful, spend.wall_hours, np.inf).argmin())
+def _rough_loss(guess: _Guess, law: growth.LossLaw, limits: Limits) -> float:
+    """Return the lowest loss among a few sizes."""
+    params = guess.params * np.array([0.3, 0.6, 1])
+    tokens = _tokens_by_count(guess, limits, params).max(axis=1)
+    return float(np.min(law.loss(params, np.maximum(tokens, 1e-9))))
+
+
+def _frontier(guess: _Guess, limits: Limits) -> Frontier:
+    """Return the frontier around the guess, without the sizes that no cluster can train."""
+    low, high = np.multiply(_SIZE_WINDOW, guess.params)
+    params = _SIZES[(low <= _SIZES) & (high >= _SIZES)]
+    # Every fourth size is tried on all counts. Each size then tries the counts of its two such neighbors.
+    sampled = params[::4]
+    by_count = _tokens_by_count(guess, limits, sampled)
+    neighbors = np.minimum(np.arange(len(params))[:, None] // 4 + [0, 1], len(sampled) - 1)
+    counts = guess.counts[by_count.argmax(axis=1)][neighbors]
+    guessed_tokens = (by_count.max(axis=1) * sampled)[neighbors] / params[:, None]
+    by_neighbor = _most_tokens(guess.run, limits, params[:, None], guessed_tokens, counts)
+    tokens, gpus = by_neighbor.max(axis=1), counts[np.arange(len(params)), by_neighbor.argmax(axis=1)]
+    # The law says nothing about fewer tokens than parameters.
+    is_trained = tokens >= params
+    return Frontier(guess.run, params[is_trained], tokens[is_trained], gpus[is_trained])

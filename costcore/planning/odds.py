@@ -73,10 +73,11 @@ def chance_on_time(result: Estimate, deadline_hours: float) -> float:
     return probability(float(deadline_margin(GridEstimate.of(result.bill), deadline_hours)))
 
 
-def done_by(grid: GridEstimate, chance: float) -> float:
-    """Return the deadline, in hours, that a single run meets with this chance."""
+def done_by(grid: GridEstimate, chance: float) -> Array:
+    """Return the deadline, in hours, that each run meets with this chance."""
     margin = margin_needed(chance)
-    return float(grid.likely.wall_hours * np.exp(margin * _log_std(grid, is_later=margin >= 0)))
+    hours: Array = grid.likely.wall_hours * np.exp(margin * _log_std(grid, is_later=margin >= 0))
+    return hours
 
 
 def cost_within(grid: GridEstimate, chance: float) -> Array:

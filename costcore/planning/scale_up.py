@@ -15,7 +15,6 @@ from costcore.estimator.quantities import EXPONENT
 from costcore.formulas import growth
 
 PILOT_COST = Quantity("Pilot cost", "The pilot's total cost, including tuning and reruns.", "usd", 0.01, 1e9)
-MODEL_BUDGET = Quantity("Budget", "Dollars to spend on training this one model.", "usd", 0.01, 1e12)
 MAX_PILOTS = 50
 
 # The part of k that follows from compute = 6ND, by what grows.
@@ -61,14 +60,6 @@ class ScaleUp(Inputs):
     )
     pilots: tuple[Pilot, ...] = Field(default=(), max_length=MAX_PILOTS)
     fitted: bool = False  # k and the pilot cost come from the fit, rounded for display
-    loss_law: Annotated[
-        str,
-        Choice(
-            "Loss law",
-            "Two fits of the Chinchilla data; the later one corrects the earlier.",
-            tuple(growth.LOSS_LAWS),
-        ),
-    ] = "Besiroglu et al. 2024"
 
     def edit(self, /, **changes: Any) -> Self:
         """Return a changed copy. A new k, pilot cost or list of pilots takes the curve off the fit."""

@@ -39,7 +39,7 @@ class Search(Inputs):
     deadline: Annotated[float, DEADLINE] = 336.0
     confidence: Annotated[
         float,
-        Quantity("Confidence", "The required chance of finishing on time.", "fraction", 0.01, 0.999),
+        Quantity("Confidence", "The required chance of meeting each limit.", "fraction", 0.01, 0.999),
     ] = 0.8
     capacity: Annotated[
         str, Choice("Capacity", "Spot is cheaper, and can be interrupted at any time.", tuple(TERMS))

@@ -26,6 +26,8 @@ COMMANDS = {
     "cheapest": "find the cheapest setup that meets a deadline",
     "capacity": "compare spot with on-demand",
     "sweep": "estimate the cost of a sweep; exits 1 when it is over budget",
+    "plan": "price a project's stages, and export them; exits 1 when it is over budget",
+    "optimal": "find the best model, and its GPUs, for a budget and a deadline",
     "ledger": "import and show real spend, set allocations, and check them",
     "review": "review a request; exits 1 on a blocking finding",
     "request": "send, decide and follow requests",

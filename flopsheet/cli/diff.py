@@ -11,8 +11,8 @@ from flopsheet.cli.options import Answer, Parser, format_columns
 from flopsheet.cli.run_options import (
     add_ledger_option,
     add_run_options,
+    ledger_history,
     stated_fields,
-    with_ledger_history,
     with_speed_evidence,
 )
 from flopsheet.files.report import Report, Section
@@ -41,7 +41,7 @@ def answer(args: argparse.Namespace) -> Answer:
 
     def price(run: ConfiguredRun) -> Estimate:
         """Return the estimate that `flopsheet estimate` gives for the run."""
-        return estimate(with_ledger_history(with_speed_evidence(require_answers(run), args), args.db))
+        return estimate(ledger_history(args.db)(with_speed_evidence(require_answers(run), args)))
 
     before, after = price(old), price(new)
     change_usd = after.likely.cost_usd - before.likely.cost_usd

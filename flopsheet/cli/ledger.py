@@ -53,8 +53,8 @@ def add_options(parser: Parser) -> None:
     ):
         action.add_argument("file", metavar="FILE")
     ledger_allocations.add_actions(add_action)
-    add = add_action("add", _add, "add an entry or a plan")
-    edit = add_action("edit", _edit, "change an entry or a plan")
+    add = add_action("add", _add, "add an entry, actual or planned")
+    edit = add_action("edit", _edit, "change an entry, actual or planned")
     for action in (add, edit):
         action.add_inputs(Entry, _ENTRY_FIELDS)
         action.add_argument(
@@ -69,13 +69,13 @@ def add_options(parser: Parser) -> None:
     listing = add_action("list", _list, "list the latest entries and the imports, with their ids")
     listing.add_argument("--month", metavar="YYYY-MM")
     listing.add_argument("--search", default="", help="Part of a name or a user.")
-    match = add_action("match", _match, "match a plan to the jobs that carried it out, and close it")
+    match = add_action("match", _match, "match a planned entry to the jobs that carried it out, and close it")
     for action in (
         edit,
         match,
-        add_action("delete", _delete, "delete an entry or a plan"),
+        add_action("delete", _delete, "delete an entry, actual or planned"),
         add_action("revert", _revert, "undo an entry's edits"),
-        add_action("undelete", _undelete, "restore a deleted entry or plan"),
+        add_action("undelete", _undelete, "restore a deleted entry"),
     ):
         action.add_argument("id", type=int, metavar="ID")
     match.add_argument("names", nargs="+", metavar="JOB_NAME")
@@ -226,14 +226,14 @@ def _match(ledger: Ledger, args: argparse.Namespace) -> Answer:
 
     plan, store = ledger.entry(args.id), RequestStore(ledger)
     if not plan.plan_request:
-        raise InputError(f"Entry {args.id} is actual spend, not a plan.")
+        raise InputError(f"Entry {args.id} is actual spend, not a planned entry.")
     with ledger.writing():
         if launches.match(store, plan.plan_request, args.names).status == "approved":
             store.close(plan.plan_request)
     sent = store.get(plan.plan_request)
     planned, actual = display.usd_exact(sent.approved_usd), display.usd_exact(sent.spent_usd)
     return Answer(
-        [f"Plan {plan.id} was {planned}, and its jobs cost {actual}."],
+        [f"Planned entry {plan.id} was {planned}, and its jobs cost {actual}."],
         {"planned_usd": sent.approved_usd, "actual_usd": sent.spent_usd},
     )
 

@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -84,8 +84,17 @@ class Parser(argparse.ArgumentParser):
             self.sections[title] = self.add_argument_group(title)
         return self.sections[title]
 
-    def add_inputs(self, model: type[Inputs], fields: Iterable[str], title: str | None = None) -> None:
-        """Add a flag for each of these fields of the model, under the heading `title` in --help."""
+    def add_inputs(
+        self,
+        model: type[Inputs],
+        fields: Iterable[str],
+        title: str | None = None,
+        also: Mapping[str, str] = {},
+    ) -> None:
+        """Add a flag for each of these fields of the model, under the heading `title` in --help.
+
+        `also` has a second flag for some of the fields.
+        """
         group = self.section(title) if title else self
         for name in fields:
             declared, default = model.declared(name), model.model_fields[name].default
@@ -97,7 +106,8 @@ class Parser(argparse.ArgumentParser):
             help_ = f"{declared.label}. {declared.help}"
             if isinstance(default, str | float | int) and default != "":
                 help_ += f" Default: {declared.show(default)}."
-            group.add_argument(flag_name(name), metavar=metavar, help=help_.replace("%", "%%"))
+            flags = filter(None, (also.get(name), flag_name(name)))
+            group.add_argument(*flags, dest=name, metavar=metavar, help=help_.replace("%", "%%"))
 
     def add_output(self, working: bool = True) -> None:
         """Add --json, and --working if the command can show its calculation."""

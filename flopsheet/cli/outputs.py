@@ -9,7 +9,7 @@ from costcore.base.errors import InputError
 from flopsheet.files import atomic
 from flopsheet.ledger.database import default_path, ledger_path
 
-_OUTPUT_OPTIONS = ("save", "memo", "report", "jobs_csv")
+_OUTPUT_OPTIONS = ("save", "memo", "report", "jobs_csv", "export")
 # The input that `--save` may update in place, because it writes the same kind of document.
 _SAVED_IN_PLACE = {"flopsheet estimate": "scenario", "flopsheet review": "request"}
 _SQLITE_HEADER = b"SQLite format 3\0"

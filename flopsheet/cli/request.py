@@ -6,7 +6,6 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from costcore.base import display
 from costcore.base.errors import InputError
 from flopsheet.cli import review
 from flopsheet.cli.options import Answer, Parser, calculation_lines, format_columns, write_file
@@ -14,11 +13,12 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.requests import NOTE
 from flopsheet.requests import RejectedError, launches, sent_requests
 from flopsheet.requests.bills import load_bills
+from flopsheet.requests.drafts import price_in
 from flopsheet.requests.inbox import load_inbox
 from flopsheet.requests.memo import build_memo
-from flopsheet.requests.pricing import price_request
 from flopsheet.requests.request import Request
 from flopsheet.requests.sent_requests import Outcome, SentRequest, Status
+from flopsheet.requests.stage_spend import table_with_spend
 from flopsheet.requests.store import AMOUNT_GPU_HOURS, AMOUNT_USD, RequestStore
 
 _OUTCOMES = list(map(str, Outcome))
@@ -119,11 +119,13 @@ def _submit(args: argparse.Namespace) -> Answer:
     ledger = Ledger.at(args.db)
     path = ledger.database.path
     if path and path.exists():
-        request, notes = review.read_request(args, ledger_path=str(path)), []
+        request, notes = review.read_request(args), []
     else:
-        request, notes = review.read_request(args), [f"This started a new ledger, at {path}."]
+        # There is no ledger to learn from yet, and naming a missing one is an error.
+        request = review.read_request(argparse.Namespace(**vars(args) | {"db": None}))
+        notes = [f"This started a new ledger, at {path}."]
     _check_project(ledger, request, args)
-    notes += review.sent_before_notes(ledger, request) + price_request(request).notes
+    notes += review.sent_before_notes(ledger, request) + price_in(ledger, request).notes
     store = RequestStore(ledger)
     send = store.submit_and_approve if args.approve else store.submit
     return _describe(store, send(request, args.note).id, args, notes)
@@ -183,7 +185,9 @@ def _describe(
     except InputError as error:
         raise InputError(f"{error} {sent.sentence}") from None
     lines = [sent.sentence, f"{sent.purpose}, for {sent.project}.", *notes]
-    if sent.approved_usd:
+    if len(sent.estimate.parts) > 2:
+        lines += format_columns(table_with_spend(store.ledger, sent))
+    if sent.was_approved:
         lines += format_columns(sent.amount_rows)
     else:
         lines += review.finding_lines(result)
@@ -211,9 +215,10 @@ def _list(ledger: Ledger, args: argparse.Namespace) -> Answer:
         CASE status WHEN 'submitted' THEN last_event ELSE -last_event END LIMIT ?"""
     rows, listed = [], []
     for sent in sent_requests.select(ledger, where, project, args.status, args.limit):
-        amount = display.usd_exact(sent.approved_usd or sent.estimate.asked_usd)
         remark = advice.get(sent.id, sent.overrun or sent.forecast)
-        rows.append((sent.id, sent.status, sent.project, amount, sent.requester, sent.purpose, remark))
+        rows.append(
+            (sent.id, sent.status, sent.project, sent.headline_amount, sent.requester, sent.purpose, remark)
+        )
         listed.append({**sent.as_dict(), "advice": advice.get(sent.id)})
     lines = [inbox.sentence, *format_columns(rows)]
     if len(rows) == args.limit:

@@ -2,20 +2,21 @@
 
 import argparse
 
-from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError
+from costcore.planning.plan import Stage
 from flopsheet.cli.options import Answer, Parser, calculation_lines, given_values, write_file
-from flopsheet.cli.run_options import add_run_options, run_from_args, run_is_given, with_ledger_history
-from flopsheet.files.text import read_file
+from flopsheet.cli.plan_files import read_request_file, with_ledger_prices
+from flopsheet.cli.run_options import add_run_options, ledger_history, run_from_args, run_is_given
 from flopsheet.ledger.ledger import Ledger
+from flopsheet.plans.reader import is_no_price
 from flopsheet.requests.drafts import review_in, sent_before
+from flopsheet.requests.format_2 import CAPACITY
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import Review, review
-from flopsheet.state import links
-from flopsheet.state.request_sources import request_from_file, request_from_link
 
 _FIELDS = tuple(Request.declared_fields())
+_OTHER_FLAGS = {"name": "--purpose", "start": "--starts", "margin": "--rerun-allowance"}
 
 
 def add_options(parser: Parser) -> None:
@@ -39,16 +40,19 @@ def add_request_options(parser: Parser) -> None:
     parser.add_argument(
         "request",
         nargs="?",
-        metavar="REQUEST.json",
-        help="A request file or link. Flags override its values.",
+        metavar="FILE",
+        help="A plan, a saved request or a link. Flags override its values.",
     )
-    parser.add_inputs(Request, _FIELDS, "the request")
+    parser.add_inputs(Request, _FIELDS, "the request", _OTHER_FLAGS)
+    parser.section("the request").add_argument(
+        "--capacity", metavar="|".join(CAPACITY.options), help=CAPACITY.help
+    )
     add_run_options(parser)
 
 
 def answer(args: argparse.Namespace) -> Answer:
     """Review the request. The command fails if it has a blocking finding."""
-    request = read_request(args, ledger_path=args.db)
+    request = read_request(args)
     notes = []
     if args.db is not None:
         ledger = Ledger.existing(args.db)
@@ -56,7 +60,10 @@ def answer(args: argparse.Namespace) -> Answer:
             ledger.known_project(request.project)
         notes = sent_before_notes(ledger, request)
     # The reviewer's own --budget overrides the ledger.
-    result = review(request) if args.db is None or args.budget is not None else review_in(ledger, request)
+    if args.db is None or args.budget is not None:
+        result = review(with_ledger_prices(request, args.db))
+    else:
+        result = review_in(ledger, request)
     notes += result.priced.notes
     if args.memo:
         write_file(args.memo, build_memo(result).for_file(args.memo))
@@ -79,33 +86,30 @@ def sent_before_notes(ledger: Ledger, request: Request) -> list[str]:
     return [f"The same work was sent before. {sent.sentence}" for sent in sent_before(ledger, request)[:1]]
 
 
-def read_request(
-    args: argparse.Namespace, request: Request | None = None, ledger_path: str | None = None
-) -> Request:
+def read_request(args: argparse.Namespace, request: Request | None = None) -> Request:
     """Return the request in the file or link, or else the given `request`, with the flags applied to it.
 
     With neither, the flags describe a new run, whose estimate is corrected by the ledger's finished runs.
     """
     fields = given_values(args, _FIELDS)
+    if is_no_price(args.price or 1):
+        fields["no_price"], args = "on", argparse.Namespace(**vars(args) | {"price": None})
+    on_spot = args.capacity and CAPACITY.read(args.capacity) == "spot"
     if args.request is not None:
-        sent_id = links.request_id_in(args.request)
-        if sent_id:
-            raise InputError(
-                f"That link is to a request that has been sent. See 'flopsheet request show {sent_id}'."
-            )
-        if links.is_link(args.request):
-            request = request_from_link(args.request)
-        else:
-            request = request_from_file(read_file(args.request, MAX_DOCUMENT_BYTES), args.request)
+        request = read_request_file(args.request, args)
     if request is None:
         if not run_is_given(args):
             raise InputError("Give a request file or link, or a run such as --params 7B --tokens 2T.")
         run = run_from_args(args)
         if not args.scenario:
-            run = with_ledger_history(run, ledger_path)
-        return Request.build(runs=[run], **fields)
+            run = ledger_history(args.db)(run)
+        # A price that is typed beside --capacity spot is the spot price.
+        return Request.build(stages=[Stage(run=run.edit(spot=True) if on_spot else run)], **fields)
     if args.capacity:
-        request = request.on(args.capacity)
+        request = request.on("spot" if on_spot else "on_demand")
     if run_is_given(args):
-        fields["runs"] = [run_from_args(args, run) for run in request.runs] or [run_from_args(args)]
+        stages = [stage.edit(run=stage.run and run_from_args(args, stage.run)) for stage in request.stages]
+        if not any(stage.run for stage in stages):
+            stages.insert(0, Stage(run=run_from_args(args)))
+        fields["stages"] = stages
     return request.edit(**fields)

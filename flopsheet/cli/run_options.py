@@ -2,16 +2,17 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.base.errors import InputError, quoted
-from costcore.catalog.accelerators import match_accelerator
 from costcore.catalog.architecture import Architecture
 from costcore.estimator.conditions import Conditions
 from costcore.estimator.moving import with_pin
 from costcore.estimator.scenario import DURATIONS, SPEEDS, Scenario
+from costcore.planning.price_edits import for_other_gpu
 from flopsheet.calibration.history import with_ledger_runs, with_uploaded_runs
 from flopsheet.cli.options import Parser, given_values, parse_name_value_pairs
 from flopsheet.files.conventions import Conventions
@@ -89,9 +90,9 @@ def add_run_options(parser: Parser) -> None:
     parser.add_inputs(Conventions, ["decimal"], _HEADINGS["mfu"])
 
 
-def add_ledger_option(parser: Parser) -> None:
+def add_ledger_option(parser: Parser, heading: str = _HEADINGS["mfu"]) -> None:
     """Add --db."""
-    parser.section(_HEADINGS["mfu"]).add_argument(
+    parser.section(heading).add_argument(
         "--db",
         metavar="PATH",
         help="The ledger to take prices and finished requests from. Default: the one in your data folder.",
@@ -149,22 +150,21 @@ def run_with_history(args: argparse.Namespace) -> Scenario:
     if args.scenario and args.learn != "on":
         existing_ledger_path(args.db)  # A mistyped --db would give the wrong prices.
         return run
-    return with_ledger_history(run, args.db)
+    return ledger_history(args.db)(run)
 
 
-def with_ledger_history(run: Scenario, path: str | None) -> Scenario:
-    """Return the run with the finished requests of the ledger at `path` as its history."""
+def ledger_history(path: str | None) -> Callable[[Scenario], Scenario]:
+    """Return a function that gives a run the finished requests of the ledger at `path` as its history."""
     with Database(existing_ledger_path(path)).reading() as connection:
         has_history = connection.execute("SELECT 1 FROM requests WHERE status = 'closed' LIMIT 1").fetchone()
-    if run.learn == "off":
-        return run
-    if not has_history:
-        return with_ledger_runs(run, [])
-    # These import pandas, which is slow, so they are imported only if there is a history.
-    from flopsheet.ledger.ledger import Ledger
-    from flopsheet.requests.bills import closed_runs
+    past_runs = []
+    if has_history:
+        # These import pandas, which is slow, so they are imported only if there is a history.
+        from flopsheet.ledger.ledger import Ledger
+        from flopsheet.requests.bills import closed_runs
 
-    return with_ledger_runs(run, closed_runs(Ledger.existing(path)))
+        past_runs = closed_runs(Ledger.existing(path))
+    return lambda run: run if run.learn == "off" else with_ledger_runs(run, past_runs)
 
 
 def stated_fields(args: argparse.Namespace) -> dict[str, Any]:
@@ -197,9 +197,8 @@ def _run_from_flags(args: argparse.Namespace, base: Scenario | None) -> Scenario
     # A flag means the same on top of a saved run as it does alone.
     if "interrupt_every" in fields:
         fields["spot"] = True
-    if "gpu" in fields and match_accelerator(fields["gpu"]) != base.card and fields["gpu"] != base.gpu:
-        # The old GPU's price and power would be hidden inputs here. The sidebar shows them, so it keeps them.
-        base = base.edit(price=None, on_demand_quote=None, spot_quote=None, watts=None)
+    if "gpu" in fields:
+        base = for_other_gpu(base, fields["gpu"])
     if fields.keys() & SPEEDS:
         fields = {"measured_on": None, "pin_follows_gpus": False, "awaits": None, **fields}
     return base.edit(**fields)

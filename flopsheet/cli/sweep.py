@@ -10,7 +10,8 @@ from costcore.estimator.scenario import Scenario
 from costcore.planning.cuts import cuts_within
 from costcore.planning.generation import resize_sweeps
 from costcore.planning.payoff import Payoff
-from costcore.planning.sweep import PricedSweep, Sweep, price_sweep, total_range
+from costcore.planning.plan import Stage
+from costcore.planning.sweep import Sweep, price_sweep, total_range
 from costcore.planning.sweep_month import SweepMonth
 from flopsheet.advice.generation import describe_resized
 from flopsheet.advice.sweep import (
@@ -90,7 +91,9 @@ def answer(args: argparse.Namespace) -> Answer:
     run = estimate_for_sweeps(sweeps, scenario) if scenario else None
     priced = tuple(price_sweep(sweep, run) for sweep in sweeps)
     has_budget = scenario is None or given_values(args, ("scenario", "budget", "spent", "project"))
-    month = SweepMonth(priced, *_budget_and_spent(args, priced)) if has_budget else SweepMonth(priced)
+    month = (
+        SweepMonth(priced, *_budget_and_spent(args, sweeps, scenario)) if has_budget else SweepMonth(priced)
+    )
     payoff = Payoff.build(**given_values(args, Payoff.declared_fields()))
     notes = [sweep.note for sweep in sweeps if sweep.note]
     if args.runs and args.axes:
@@ -172,13 +175,16 @@ def _read_sweeps(args: argparse.Namespace, run: Scenario | None) -> tuple[list[S
     return as_sweeps(parsed, **fields), facts if len(parsed) == 1 else {}
 
 
-def _budget_and_spent(args: argparse.Namespace, sweeps: tuple[PricedSweep, ...]) -> tuple[float, float]:
+def _budget_and_spent(
+    args: argparse.Namespace, sweeps: list[Sweep], run: Scenario | None
+) -> tuple[float, float]:
     budget, spent = args.budget, args.spent or 0
     if args.project is not None:
         from flopsheet.ledger.ledger import Ledger
-        from flopsheet.requests.drafts import balance_without_sweeps
+        from flopsheet.requests.drafts import balance_without
 
-        balance = balance_without_sweeps(Ledger.existing(args.db), args.project, sweeps)
+        stages = [Stage.of_sweep(sweep, run) for sweep in sweeps]
+        balance = balance_without(Ledger.existing(args.db), args.project, stages)
         budget, spent = budget or balance.limit, args.spent or max(balance.committed, 0)
     if budget is None:
         raise InputError(

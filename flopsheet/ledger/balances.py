@@ -1,7 +1,7 @@
 """The balance of one allocation: what is spent, reserved, approved and free, and when it runs out."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -20,7 +20,7 @@ TABLE_HEADER: tuple[str, ...] = ("For", "Allocation", "Spent", "Reserved", "Appr
 DEFINITIONS = {
     "Spent": "the ledger's entries, whatever their outcome; a job is spread over the days that it ran",
     "Reserved": "launches that no import has shown yet, and running jobs up to their time limits",
-    "Approved": "approved requests and plans that are not launched yet, spread over the days that they will run",
+    "Approved": "approvals and planned entries that are not launched yet, spread over the days that they will run",
 }
 
 
@@ -75,26 +75,32 @@ class Headroom:
     title: str = ""  # of the allocation; empty for a budget that the requester typed
     share: float = 1.0  # the fraction of the run that falls within the allocation
     before: float = 0.0  # the fraction of the run that is done before the allocation begins
+    other_work: float = 0.0  # how much of `free` the forecast gives to work outside requests
 
-    def most_usd(self, usd: float, gpu_hours: float) -> float:
-        """Return the most that this run could cost and still fit. A run that is cut ends sooner."""
-        free_usd = self.free
-        if self.unit is FundUnit.GPU_HOURS:
-            free_usd *= usd / gpu_hours
-        if not exceeds(self.share * usd, free_usd):
-            return free_usd / self.share
+    @property
+    def after_other_work(self) -> "Headroom":
+        """The headroom that the forecast leaves."""
+        return replace(self, free=round(self.free - self.other_work, 6), other_work=0.0)
+
+    def most_share(self, usd: float, gpu_hours: float) -> float:
+        """Return the largest multiple of this run that fits. A run that is cut ends sooner."""
+        needed = usd if self.unit is FundUnit.USD else gpu_hours
+        if not (needed and self.share):
+            return math.inf
+        if not exceeds(self.share * needed, self.free):
+            return self.free / (self.share * needed)
         if self.before:
-            return self.before * usd + max(free_usd, 0)
-        return free_usd
+            return self.before + max(self.free, 0) / needed
+        return self.free / needed
 
     @property
     def summary(self) -> str:
         """What is left, as a clause: "$500 is left in llm's ceiling for March 2026"."""
         if self.free < 0:
             return f"{self.title} is already overcommitted by {self.unit.show(-self.free)}"
-        if not self.title:
-            return f"{display.usd(self.free)} is left"
         verb = "is" if self.unit is FundUnit.USD else "are"
+        if not self.title:
+            return f"{self.unit.about(self.free)} {verb} left"
         return f"{self.unit.show(self.free)} {verb} left in {self.title}"
 
 

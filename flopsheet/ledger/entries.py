@@ -80,9 +80,7 @@ class Entry(Inputs):
     outcome: Annotated[str, Choice("Outcome", "How it ended.", OUTCOMES)] = "completed"
     kind: Annotated[
         str,
-        Choice(
-            "Kind", "A plan is spend that is still to come. It counts as approved.", ("actual", "planned")
-        ),
+        Choice("Kind", "Planned spend is still to come. It counts as approved.", ("actual", "planned")),
     ] = "actual"
     request: Annotated[str, Text("Request", "The id of the request that it belongs to.", 40)] = ""
 

@@ -27,19 +27,21 @@ class RequestForecast(BaseModel):
     made_on: date | None = None
 
     def excess(self, approved_usd: float, approved_gpu_hours: float) -> str:
-        """Describe how far the forecast exceeds an approval in either unit. Return "" if it does not."""
+        """Describe how far the forecast exceeds an approval in a unit that it has. Return "" if it does not."""
         for unit, forecast, approved in (
             (FundUnit.USD, self.usd, approved_usd),
             (FundUnit.GPU_HOURS, self.gpu_hours, approved_gpu_hours),
         ):
-            if forecast - approved >= TOLERANCE:
+            if approved and forecast - approved >= TOLERANCE:
                 return f"{unit.about(forecast - approved)} over the {unit.show(approved)} approved"
         return ""
 
     def against(self, approved_usd: float, approved_gpu_hours: float) -> str:
         """Compare the forecast with an approval, as a phrase."""
         inside = f"inside the {display.usd_exact(approved_usd)} approved"
-        if self.high_usd - approved_usd >= TOLERANCE:
+        if not approved_usd:
+            inside = f"inside the {FundUnit.GPU_HOURS.show(approved_gpu_hours)} approved"
+        elif self.high_usd - approved_usd >= TOLERANCE:
             inside += ", though the top of its range is not"
         return self.excess(approved_usd, approved_gpu_hours) or inside
 
@@ -53,4 +55,5 @@ class RequestForecast(BaseModel):
         if self.failure:
             verb = f"has failed ({self.failure}) after costing"
         comparison = self.against(approved_usd, approved_gpu_hours)
-        return f"{verb} {display.usd(self.usd)}, {comparison} (from its log at {step}, on {self.made_on})"
+        amount = display.usd(self.usd) if approved_usd else display.gpu_hours(self.gpu_hours)
+        return f"{verb} {amount}, {comparison} (from its log at {step}, on {self.made_on})"

@@ -1,7 +1,7 @@
 """A snapshot of a ledger's allocations and of everything that draws on them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import product
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from costcore.formulas import Array
 from flopsheet.ledger import allocations, lump_sums, spans
-from flopsheet.ledger.balances import Allocation, Balance, Headroom
+from flopsheet.ledger.balances import Allocation, Balance, Headroom, sum_days
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, seconds_to_day
 from flopsheet.ledger.ledger import Ledger
@@ -54,11 +54,16 @@ class Funds:
             by_project[LAB] = np.vstack([_NO_SPANS, *by_project.values()])
             return cls(today, by_project, allocations.ceilings(connection), lumps, recorded_until)
 
-    def with_approval(self, project: str, first: date, days: int, usd: float, gpu_hours: float) -> "Funds":
+    def with_approval(
+        self, project: str, first: date, days: int, usd: float, gpu_hours: float, pace: Sequence[float] = ()
+    ) -> "Funds":
         """Return the funds as they would be after one more approval. Negative amounts take one out."""
-        span = (Kind.APPROVED, spans.day_number(first), days, usd, gpu_hours)
+        added = [
+            (Kind.APPROVED, spans.day_number(first) + day, 1, share * usd, share * gpu_hours)
+            for day, share in enumerate(pace)
+        ] or [(Kind.APPROVED, spans.day_number(first), days, usd, gpu_hours)]
         changed = {
-            scope: np.vstack([self.project_spans.get(scope, _NO_SPANS), span]) for scope in (project, LAB)
+            scope: np.vstack([self.project_spans.get(scope, _NO_SPANS), added]) for scope in (project, LAB)
         }
         return replace(self, project_spans=self.project_spans | changed)
 
@@ -154,16 +159,17 @@ class Funds:
             if scope in (project, LAB)
         ]
 
-    def limits(self, project: str, first: date, days: int) -> list[Headroom]:
+    def limits(self, project: str, first: date, days: int, pace: Sequence[float] = ()) -> list[Headroom]:
         """Return the headroom of every allocation that a run on these days would draw on."""
-        limits = []
+        limits, shares = [], spans.daily_shares(days, pace)
         for balance in self._ceilings_during(project, first, days):
             ceiling = balance.allocation
             window = ceiling.days_from(first)
-            share = (min(window.stop, days) - window.start) / days
-            limits.append(Headroom(balance.free, ceiling.unit, ceiling.title, share, window.start / days))
+            share, before = spans.sum_shares(shares[window]), spans.sum_shares(shares[: window.start])
+            other_work = sum_days(balance.daily_trend)
+            limits.append(Headroom(balance.free, ceiling.unit, ceiling.title, share, before, other_work))
         for scope, unit in product((project, LAB), FundUnit):
-            limits += lump_sums.limits(self._pool_balances(scope, unit), self.today, first, days)
+            limits += lump_sums.limits(self._pool_balances(scope, unit), self.today, first, shares)
         return limits
 
     def unfunded(self, project: str, first: date, days: int) -> NDArray[np.bool_]:

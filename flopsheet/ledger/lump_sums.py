@@ -8,7 +8,8 @@ import numpy as np
 
 from costcore.base import display
 from costcore.formulas import Array
-from flopsheet.ledger.balances import Allocation, Balance, Headroom
+from flopsheet.ledger.balances import Allocation, Balance, Headroom, sum_days
+from flopsheet.ledger.spans import sum_shares
 
 _COMMITTED_ROWS = 3  # spent, reserved and approved. The fourth row is only a forecast.
 
@@ -39,11 +40,12 @@ def divide_demand(lumps: list[Allocation], demand: Array) -> Iterator[Array]:
         yield paid
 
 
-def limits(balances: list[Balance], today: date, first: date, days: int) -> Iterator[Headroom]:
+def limits(balances: list[Balance], today: date, first: date, shares: Array) -> Iterator[Headroom]:
     """Yield the headroom for a run on every stretch of days between two starts or ends of lump sums.
 
     On each stretch, the run and what is already reserved or approved must fit in the lump sums that overlap the
-    stretch. So an approval that a later lump sum could pay for does not block the run.
+    stretch. So an approval that a later lump sum could pay for does not block the run. `shares` has
+    the share of the run on each of its days.
     """
     balances = [balance for balance in balances if not balance.has_ended]
     windows = [balance.allocation.days_from(today) for balance in balances]
@@ -60,8 +62,9 @@ def limits(balances: list[Balance], today: date, first: date, days: int) -> Iter
     edges = sorted({edge for window in windows for edge in (window.start, window.stop)})
     # Longest first, so that of two equal limits the user is told the more general one.
     for start, end in sorted(combinations(edges, 2), key=lambda pair: pair[0] - pair[1]):
-        run_days = int(is_covered[max(start, run_start) : min(end, run_start + days)].sum())
-        if run_days:
+        days = np.arange(max(start, run_start), min(end, run_start + len(shares)))
+        share = sum_shares(shares[days[is_covered[days]] - run_start])
+        if share:
             overlapping = [
                 index for index, window in enumerate(windows) if window.start < end and start < window.stop
             ]
@@ -69,6 +72,6 @@ def limits(balances: list[Balance], today: date, first: date, days: int) -> Iter
                 sum(available[index] for index in overlapping) - float(committed[start:end].sum()), 2
             )
             title = display.listing([balances[index].allocation.title for index in overlapping], 3)
-            yield Headroom(
-                free, balances[0].allocation.unit, title, run_days / days, max(start - run_start, 0) / days
-            )
+            before = sum_shares(shares[: max(start - run_start, 0)])
+            other_work = sum(sum_days(balances[index].daily_trend) for index in overlapping)
+            yield Headroom(free, balances[0].allocation.unit, title, share, before, other_work)

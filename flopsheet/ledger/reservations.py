@@ -41,9 +41,12 @@ class Reservation(NamedTuple):
 
     @property
     def amount(self) -> str:
-        """Its GPU-hours with their cost, or only the cost of a launch on CPU machines."""
+        """Its GPU-hours and its cost, leaving out one that is zero."""
         usd = money.FundUnit.USD.show(self.usd)
-        return f"{money.FundUnit.GPU_HOURS.show(self.gpu_hours)} ({usd})" if self.gpu_hours else usd
+        hours = money.FundUnit.GPU_HOURS.show(self.gpu_hours)
+        if not self.gpu_hours:
+            return usd
+        return f"{hours} ({usd})" if self.usd else hours
 
     @property
     def label(self) -> str:
@@ -89,7 +92,8 @@ def request_projects(connection: sqlite3.Connection, requests: Iterable[str]) ->
 
 def recompute_marked(connection: sqlite3.Connection) -> None:
     """Recompute the spent, reserved and unused amounts of every marked request."""
-    marked = """SELECT id, status, approved_usd, approved_gpu_hours, (SELECT json_extract(figures, '$.machine_usd')
+    marked = """SELECT id, status, approved_usd, approved_gpu_hours, (SELECT
+        (coalesce(json_extract(figures, '$.machine_usd'), 0) + coalesce(json_extract(figures, '$.flat_usd'), 0))
         / asked_usd FROM revisions WHERE request = id AND number = revision) FROM requests WHERE is_stale"""
     sums = f"""SELECT coalesce(sum(cents), 0), coalesce(sum(pico), 0), total({GPU_HOURS}),
         total({USD} * {REMAINING_RATIO}), total({GPU_HOURS} * {REMAINING_RATIO}) FROM entries WHERE {IS_TAGGED}"""
@@ -97,7 +101,7 @@ def recompute_marked(connection: sqlite3.Connection) -> None:
     update = """UPDATE requests SET is_stale = 0, spent_usd = coalesce(matched_usd, ?), spent_gpu_hours = ?,
         running_usd = ?, running_gpu_hours = ?, reserved_usd = ?, reserved_gpu_hours = ?, unused_usd = ?,
         unused_gpu_hours = ? WHERE id = ?"""
-    for request, status, approved_usd, approved_hours, cpu_share in connection.execute(marked).fetchall():
+    for request, status, approved_usd, approved_hours, other_share in connection.execute(marked).fetchall():
         cents, pico, spent_hours, running_usd, running_hours = connection.execute(sums, (request,)).fetchone()
         spent_usd = float(money.joined(cents, pico))
         launches = load(connection, request)
@@ -108,8 +112,8 @@ def recompute_marked(connection: sqlite3.Connection) -> None:
             # A credit gives back what was spent, and never adds to the approval. A plan may itself be a credit.
             unused_usd = max(approved_usd - max(spent_usd, 0) - reserved_usd, min(approved_usd, 0))
             unused_hours = max(approved_hours - spent_hours - reserved_hours, 0)
-            gpu_usd = approved_usd * (1 - (cpu_share or 0))
-            if gpu_usd > 0:
+            gpu_usd = approved_usd * (1 - (other_share or 0))
+            if round(gpu_usd, 6) > 0:
                 # A bill has no hours, and at a higher price the dollars run out first.
                 unused_hours = min(unused_hours, unused_usd / gpu_usd * approved_hours)
         amounts = (
@@ -169,7 +173,7 @@ def _match_in_order(
             matched_usd = max(matched_usd, launch.billed_before)
             billed_usd = min(max(_billed_usd(connection, launch.request, until) - matched_usd, 0), launch.usd)
             matched_usd += billed_usd
-            gpu_hours = launch.gpu_hours * (1 - billed_usd / launch.usd)
+            gpu_hours = launch.gpu_hours * (1 - billed_usd / (launch.usd or 1))
             yield Reservation(launch.id, launch.request, gpu_hours, launch.usd - billed_usd)
 
 

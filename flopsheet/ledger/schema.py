@@ -178,4 +178,8 @@ MIGRATIONS: list[list[str]] = [
         "DROP TABLE old_plans",
         "DROP INDEX plans",
     ],
+    [
+        # The share of a request's spending on each of its days, as a JSON list. It is empty for an even pace.
+        "ALTER TABLE requests ADD COLUMN pace TEXT NOT NULL DEFAULT ''",
+    ],
 ]

@@ -4,9 +4,10 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,16 @@ def day_number(day: date) -> int:
 def whole_days(hours: float) -> int:
     """Return a duration rounded up to whole days, between 1 and MAX_DAYS."""
     return min(max(math.ceil(round(hours / 24, 6)), 1), MAX_DAYS)
+
+
+def daily_shares(days: int, pace: Sequence[float] = ()) -> Array:
+    """Return the share of an amount that falls on each day: its `pace`, or else the same on all."""
+    return np.array(pace) if pace else np.full(days, 1 / days)
+
+
+def sum_shares(shares: Array) -> float:
+    """Return the sum of some days' shares. That of all the days is exactly 1."""
+    return round(float(shares.sum()), 13)
 
 
 def load(
@@ -86,20 +97,42 @@ def _request_spans(
 ) -> Iterator[tuple[Any, ...]]:
     """Yield a project and a span for what each request has left, at the request's own rate.
 
-    That begins today, or on the request's start if it is later. A plan stays on its own day.
+    That begins today, or on the request's start if it is later. A planned entry stays on its own day.
     """
-    days_left = "days * min((reserved_usd - running_usd + unused_usd) / max(approved_usd, 0.01), 1)"
+    # A request whose GPUs have no price has only its hours to go by.
+    share_left = """min(CASE WHEN approved_usd OR NOT approved_gpu_hours
+        THEN (reserved_usd - running_usd + unused_usd) / max(approved_usd, 0.01)
+        ELSE (reserved_gpu_hours - running_gpu_hours + unused_gpu_hours) / approved_gpu_hours END, 1)"""
     sql = f"""SELECT project, max(start / {SECONDS_PER_DAY}, CASE WHEN plan_id THEN 0 ELSE ? END),
-        max(CAST({days_left} + 0.999 AS INTEGER), 1), total(reserved_usd - running_usd), total(unused_usd),
+        max(CAST(days * {share_left} + 0.999 AS INTEGER), 1), pace, CASE WHEN pace != '' THEN {share_left} END,
+        total(reserved_usd - running_usd), total(unused_usd),
         total(reserved_gpu_hours - running_gpu_hours), total(unused_gpu_hours) FROM requests
         WHERE (reserved_usd OR reserved_gpu_hours OR unused_usd OR unused_gpu_hours)
-        AND id NOT IN (SELECT value FROM json_each(?)) GROUP BY 1, 2, 3"""
+        AND id NOT IN (SELECT value FROM json_each(?)) GROUP BY 1, 2, 3, 4, 5"""
     rows = connection.execute(sql, (day_number(today), json.dumps(list(without))))
-    for project, first, days, reserved_usd, unused_usd, reserved_hours, unused_hours in rows:
-        for *when, usd in _reserved_first(first, days, reserved_usd, unused_usd):
+    for project, first, days, pace, left, reserved_usd, unused_usd, reserved_hours, unused_hours in rows:
+        spread = partial(_reserved_first, first, days)
+        if pace and left > 0:
+            spread = partial(_at_pace, first, json.loads(pace), left)
+        for *when, usd in spread(reserved_usd, unused_usd):
             yield project, *when, usd, 0
-        for *when, gpu_hours in _reserved_first(first, days, reserved_hours, unused_hours):
+        for *when, gpu_hours in spread(reserved_hours, unused_hours):
             yield project, *when, 0, gpu_hours
+
+
+def _at_pace(
+    first: int, pace: list[float], share_left: float, reserved: float, approved: float
+) -> list[tuple[Kind, int, int, float]]:
+    """Spread two amounts over the end of a plan's pace, the reserved one first. Return them as `_reserved_first`."""
+    done = np.clip(1 - (1 - np.cumsum(pace)) / share_left, 0, 1).round(9)
+    spent = done[np.argmax(done > 0) :] * (reserved + approved)
+    of_reserved = np.minimum(spent, reserved)
+    return [
+        (kind, first + day, 1, amount)
+        for kind, amounts in ((Kind.RESERVED, of_reserved), (Kind.APPROVED, spent - of_reserved))
+        for day, amount in enumerate(np.diff(amounts, prepend=0))
+        if amount
+    ]
 
 
 def _reserved_first(

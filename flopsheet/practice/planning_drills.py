@@ -9,6 +9,7 @@ from costcore.base.display import count, percent, precise, usd
 from costcore.estimator.steps import Key
 from costcore.planning.capacity import Capacity, choose_capacity
 from costcore.planning.ownership import Ownership
+from costcore.planning.plan import Stage
 from costcore.planning.scale_up import ScaleUp, forecast
 from costcore.planning.sweep import Axis, Sweep, price_sweep
 from costcore.planning.sweep_month import SweepMonth
@@ -177,5 +178,7 @@ def break_even_chance(rng: StableRandom) -> Drill:
     )
     step = Step("Break-even chance", percent(cost / payoff), "cost / payoff", f"{usd(cost)} / {usd(payoff)}")
     run = Scenario(gpu_hours=cost, price=1)
-    request = Request(purpose="Example: an experiment", runs=(run,), payoff_usd=payoff, invented=True)
-    return Drill("Comparing", text, cost / payoff, PERCENT, [step], PageLink("Review", {"request": request}))
+    request = Request(
+        name="Example: an experiment", stages=(Stage(run=run),), payoff_usd=payoff, invented=True
+    )
+    return Drill("Comparing", text, cost / payoff, PERCENT, [step], PageLink("Plan", {"request": request}))

@@ -74,7 +74,7 @@ class RequestBill:
 
 def summarize_bills(bills: list[RequestBill]) -> str:
     """Return a sentence on how close the estimates of the finished requests came to their bills."""
-    finished = [bill for bill in bills if bill.is_finished and bill.spent_usd > 0]
+    finished = [bill for bill in bills if bill.is_finished and bill.spent_usd > 0 and bill.likely_usd]
     if not finished:
         return "No request has finished its planned work and had its bill imported yet."
     error = display.percent(median(abs(bill.error) for bill in finished))
@@ -134,7 +134,7 @@ def _assess(
         if reason:
             return True, None, reason
         past = build_past_run(
-            request.purpose, request.runs_as_priced[0], sum(group.gpu_hours for group in work)
+            request.name, request.stages[0].scenarios[0], sum(group.gpu_hours for group in work)
         )
     except InputError:
         return True, None, "today's catalog cannot price it"
@@ -167,9 +167,10 @@ def _why_unfinished(outcome: str, groups: tuple[_JobGroup, ...]) -> str:
 
 def _why_no_speed(request: Request, work: list[_JobGroup]) -> str:
     """Return why the hours of a finished request do not measure one run's speed, or "" if they do."""
-    if len(request.runs) != 1 or request.sweeps:
+    stage, *others = request.stages
+    if others or not stage.is_single_run:
         return "its hours are not those of one run"
-    (run,) = request.runs_as_priced
+    (run,) = stage.scenarios
     if run.card.is_cpu:
         return "it ran on a CPU machine"
     if run.in_samples:
@@ -178,7 +179,9 @@ def _why_no_speed(request: Request, work: list[_JobGroup]) -> str:
         return "it gives no model and amount of data"
     if not work or not all(group.gpu_hours for group in work):
         return "the GPU-hours of its work are not known"
-    if request.rerun_allowance and sum(group.jobs for group in work if group.outcome == "completed") > 1:
+    if (request.margin or stage.failed_share) and sum(
+        group.jobs for group in work if group.outcome == "completed"
+    ) > 1:
         return "some of its jobs may be reruns"
     gpus = (match_site_gpu(name) for group in work for name in gpu_shares(group.gpu))
     if not run.peak_tflops and any(gpu and gpu.generation != run.card.generation for gpu in gpus):

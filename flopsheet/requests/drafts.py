@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from hashlib import sha256
 
+from costcore.base.documents import Inputs
 from costcore.estimator.pricing import with_price
-from costcore.planning.sweep import PricedSweep
+from costcore.planning.plan import Stage
 from flopsheet.ledger.balances import Balance
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import UNASSIGNED
@@ -14,18 +15,26 @@ from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import sent_requests
 from flopsheet.requests.budget_checks import replaced_plans, without_plans
 from flopsheet.requests.estimates import RequestEstimate
+from flopsheet.requests.import_prices import at_import_prices
 from flopsheet.requests.pricing import PricedRequest, price_request
-from flopsheet.requests.request import Request, standalone_sweep
+from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import Review, review_priced
 from flopsheet.requests.sent_requests import SentRequest, Status
 
 
 def work_digest(request: Request) -> str:
-    """Return a hash that is equal for the same work in the same project, whatever its purpose is called."""
-    runs = [with_price(run.edit(past_runs=None, learn=None)) for run in request.runs_as_priced]
-    parts = [part.model_dump_json(exclude_defaults=True) for part in [*runs, *request.sweeps]]
+    """Return a hash that is equal for the same work in the same project, whatever it is called."""
+    parts = [_work_of(stage).model_dump_json(exclude_defaults=True) for stage in request.stages]
     project = (request.project or UNASSIGNED).casefold()
     return sha256(json.dumps([project, *parts]).encode()).hexdigest()[:32]
+
+
+def _work_of(stage: Stage) -> Inputs:
+    """Return what identifies a stage's work. Ledgers hold these digests, so a run or a sweep alone stays one."""
+    run = stage.run and with_price(stage.run.edit(past_runs=None, learn=None))
+    if run and stage.is_single_run:
+        return run
+    return stage.sweep if stage.own_hours and stage.price else stage.edit(run=run)
 
 
 def sent_before(ledger: Ledger, request: Request) -> list[SentRequest]:
@@ -39,24 +48,39 @@ def review_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:
 
     An open approval of the same work does not count against the draft, unless it is about to be sent `as_new`.
     """
-    priced = price_request(request)
-    project = ledger.spelling(request.project or UNASSIGNED)
-    return review_priced(priced, project, _funds_without_own(ledger, priced, project, as_new))
+    unchecked = check_budget_in(ledger, request, as_new)
+    return review_priced(unchecked.priced, unchecked.project, unchecked.funds)
 
 
-def balance_without_sweeps(ledger: Ledger, project: str, sweeps: Sequence[PricedSweep]) -> Balance:
-    """Return the project's balance for this month, without these sweeps if they are already planned or approved."""
+def check_budget_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:
+    """Return a draft's review with only the findings about the budget, which are quick."""
+    priced = price_in(ledger, request)
+    project, estimate = ledger.spelling(request.project or UNASSIGNED), RequestEstimate.of(priced, [])
+    return Review(
+        estimate, project, _funds_without_own(ledger, request, estimate, project, as_new), lambda: priced
+    )
+
+
+def price_in(ledger: Ledger, request: Request) -> PricedRequest:
+    """Return the request, priced as the ledger's imports will price its jobs."""
+    with ledger.reading() as connection:
+        return price_request(at_import_prices(connection, request))
+
+
+def balance_without(ledger: Ledger, project: str, stages: Sequence[Stage]) -> Balance:
+    """Return the project's balance for this month, without these stages if they are already planned or approved."""
     project = ledger.known_project(project)
-    priced = price_request(Request.build(project=project, sweeps=list(map(standalone_sweep, sweeps))))
-    return _funds_without_own(ledger, priced, project).month_balance(Month.of(ledger.today()), project)
+    request = Request.build(project=project, stages=stages)
+    funds = _funds_without_own(ledger, request, RequestEstimate.of(price_request(request), []), project)
+    return funds.month_balance(Month.of(ledger.today()), project)
 
 
-def _funds_without_own(ledger: Ledger, priced: PricedRequest, project: str, as_new: bool = False) -> Funds:
+def _funds_without_own(
+    ledger: Ledger, request: Request, estimate: RequestEstimate, project: str, as_new: bool = False
+) -> Funds:
     """Return the funds without the plans for this work and, unless `as_new`, without its latest open approval."""
     approved = [
-        sent.id
-        for sent in sent_before(ledger, priced.request)
-        if sent.status is Status.APPROVED and not as_new
+        sent.id for sent in sent_before(ledger, request) if sent.status is Status.APPROVED and not as_new
     ]
-    plans = replaced_plans(ledger.open_plans(), RequestEstimate.of(priced, []), project, ledger.today())
+    plans = replaced_plans(ledger.open_plans(), estimate, project, ledger.today())
     return without_plans(Funds.of(ledger, without=approved[:1]), plans)

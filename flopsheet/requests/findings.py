@@ -19,7 +19,7 @@ def check_request(priced: PricedRequest, budget_usd: float | None = None) -> lis
     findings = [
         replace(finding, problem=priced.prefix_for(run) + finding.problem)
         for run in priced.runs
-        for check in run_checks(priced.deadline_for(run))
+        for check in run_checks(priced.deadline_for(run), priced.show_cost)
         for finding in check(run)
     ]
     return [
@@ -36,8 +36,8 @@ def check_request(priced: PricedRequest, budget_usd: float | None = None) -> lis
 
 def _check_hours(priced: PricedRequest) -> Iterator[Finding]:
     asked, likely = priced.asked_gpu_hours, priced.gpu_hours
-    low = min(priced.total("gpu_hours", "low"), likely / HOURS_TOLERANCE)
-    high = max(priced.total("gpu_hours", "high"), likely * HOURS_TOLERANCE)
+    low = min(priced.hours_range.low, likely / HOURS_TOLERANCE)
+    high = max(priced.hours_range.high, likely * HOURS_TOLERANCE)
     if not low <= asked <= high:
         yield Finding(
             "request_mismatch",
@@ -49,12 +49,14 @@ def _check_hours(priced: PricedRequest) -> Iterator[Finding]:
 
 
 def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
-    deadline, chance = priced.request.deadline, priced.chance_on_time
+    deadline, chance = priced.plan.deadline, priced.chance_on_time
     if deadline is None or chance >= ON_TIME_CONFIDENCE:
         return
-    counts = [count_on_time(run, priced.deadline_for(run) or deadline) for run in priced.runs]
-    safe_deadline = display.duration(sum(run.high.wall_hours for run in priced.runs))
-    if all(counts):
+    counts = [count_on_time(run, priced.deadline_for(run) or deadline) for run in priced.timed_runs]
+    safe_deadline = display.duration(priced.wall_range[1])
+    if not all(stage.stage.is_single_run for stage in priced.stages if stage.sweeps and stage.pace_is_stated):
+        remedy = f"Allow {safe_deadline}, or run more at a time."
+    elif counts and all(counts):
         remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {safe_deadline}."
     elif any(run.run.is_only_timed for run in priced.runs):
         remedy = f"Allow {safe_deadline}, or time the run on faster hardware."
@@ -72,14 +74,16 @@ def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
 
 
 def _check_sweep_time(priced: PricedRequest) -> Iterator[Finding]:
-    """Warn if the sweeps would miss the deadline on the runs' hardware. A request does not say what they run on."""
-    deadline = priced.request.deadline
-    if not (deadline and priced.runs):
+    """Warn if the stages that do not state their pace would miss the deadline on the others' hardware."""
+    deadline, runs = priced.plan.deadline, priced.timed_runs
+    if not (deadline and runs):
         return
-    on_cpu = all(run.run.card.is_cpu for run in priced.runs)
+    on_cpu = all(run.run.card.is_cpu for run in runs)
     device = "machine" if on_cpu else "GPU"
-    sweep_hours = sum(sweep.billed_hours for sweep in priced.sweeps if sweep.on_cpu == on_cpu)
-    count = max(run.gpus for run in priced.runs)
+    sweep_hours = sum(
+        sweep.billed_hours for sweep in priced.sweeps if sweep.on_cpu == on_cpu and not sweep.pace_is_stated
+    )
+    count = max(run.gpus for run in runs)
     combined_hours = priced.wall_hours + sweep_hours / count
     if priced.wall_hours <= deadline < combined_hours:
         yield Finding(
@@ -93,7 +97,7 @@ def _check_sweep_time(priced: PricedRequest) -> Iterator[Finding]:
 
 
 def _check_payoff(priced: PricedRequest) -> Iterator[Finding]:
-    break_even, expected_usd = priced.break_even_probability, priced.expected_payoff_usd
+    break_even, expected_usd = priced.break_even_probability, priced.plan.expected_payoff_usd
     cost = display.usd(priced.cost_usd)
     if break_even and exceeds(break_even, 1):
         problem = f"Its payoff is below its cost of {cost} even if success is certain."
@@ -107,15 +111,18 @@ def _check_payoff(priced: PricedRequest) -> Iterator[Finding]:
 
 
 def _check_allowance(priced: PricedRequest) -> Iterator[Finding]:
-    has_spare_hours = priced.at_stake_usd > HOURS_TOLERANCE * priced.cost_usd
-    if not (priced.sweeps or priced.request.rerun_allowance or has_spare_hours):
+    has_spare_hours = priced.asked_gpu_hours > HOURS_TOLERANCE * priced.gpu_hours
+    only_single_runs = all(stage.is_single_run and not stage.failed_share for stage in priced.plan.stages)
+    if only_single_runs and not (priced.plan.margin or has_spare_hours):
         problem = "It has no allowance for hyperparameter search or reruns, which most runs need."
-        remedy = f"Add a sweep or an allowance: one full rerun costs {display.usd(priced.cost_usd)}."
+        rerun = priced.show_cost(sum(run.likely.cost_usd for run in priced.runs))
+        remedy = f"Add a sweep or a margin: one full rerun costs {rerun}."
         yield Finding("no_search_allowance", "note", problem, remedy)
 
 
 def _check_spot_sweeps(priced: PricedRequest) -> Iterator[Finding]:
-    if priced.request.capacity == "spot" and any(sweep.price for sweep in priced.request.sweeps):
+    on_spot = any(run.run.terms == "spot" for run in priced.runs)
+    if on_spot and priced.has_price and any(stage.price for stage in priced.plan.stages):
         problem = (
             "A sweep with its own price keeps that price on spot, because a sweep names no GPU to look up."
         )

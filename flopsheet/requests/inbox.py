@@ -14,7 +14,7 @@ from flopsheet.requests.sent_requests import IS_GOING_OVER, SentRequest, Status
 from flopsheet.requests.store import RequestStore
 
 PAGE_SIZE = 10
-_BUDGET_CODES = ("over_budget", "unfunded_days")  # More money would resolve these.
+_BUDGET_CODES = ("over_budget", "over_forecast", "unfunded_days")  # More money would resolve these.
 _SEND_BACK_WARNINGS = ("poor_payoff", "request_mismatch")
 
 
@@ -60,7 +60,12 @@ class Inbox:
         parts = ["No request is waiting."]
         if self.waiting.size:
             among = "them" if len(self.advice) == self.waiting.size else f"the first {len(self.advice)}"
-            total = display.usd_exact(sum(self.recommended_usd))
+            amounts = [display.usd_exact(sum(self.recommended_usd))]
+            estimates = [advice.request.estimate for advice in self.advice if advice.action == "Approve"]
+            unpriced_hours = sum(estimate.asked_gpu_hours for estimate in estimates if not estimate.has_price)
+            if unpriced_hours:
+                amounts = [*amounts * any(self.recommended_usd), display.gpu_hours(unpriced_hours)]
+            total = display.listing(amounts)
             parts = [
                 f"{_count_are(self.waiting.size, 'request')} waiting.",
                 f"The advice is to approve {len(self.recommended_usd)} of {among} ({total}).",
@@ -138,7 +143,7 @@ def _advise(ledger: Ledger, ranked: list[SentRequest]) -> list[Advice]:
         objections = [
             finding
             for finding in review.findings
-            if finding.severity == "blocking" or finding.code in _SEND_BACK_WARNINGS
+            if finding.severity == "blocking" or finding.code in ("over_forecast", *_SEND_BACK_WARNINGS)
         ]
         faults = [finding for finding in objections if finding.code not in _BUDGET_CODES]
         if faults:

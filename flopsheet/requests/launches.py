@@ -71,11 +71,13 @@ def check_room(sent: SentRequest, gpu_hours: float) -> None:
         raise RejectedError(f"Request {sent.id} is {sent.status.label}, so nothing was started.")
     if sent.plan_id:
         raise RejectedError(
-            f"Request {sent.id} is a plan, which cannot be launched. Send a request for the run."
+            f"Request {sent.id} is a planned amount, which cannot be launched. Send a request for the run."
         )
     # The hours that a person sees are rounded, and asking for exactly those must succeed.
     if gpu_hours > sent.unused_gpu_hours + min(0.005, 1e-4 * sent.approved_gpu_hours):
-        spent = f"{HOURS.bare(sent.spent_gpu_hours)} ({display.usd_exact(sent.spent_usd)})"
+        spent = HOURS.bare(sent.spent_gpu_hours)
+        if sent.estimate.has_price:
+            spent += f" ({display.usd_exact(sent.spent_usd)})"
         raise RejectedError(
             f"This needs {HOURS.show(gpu_hours)}, and request {sent.id} has {HOURS.bare(sent.unused_gpu_hours)} "
             f"left of {HOURS.bare(sent.approved_gpu_hours)}: {spent} are spent and "
@@ -106,8 +108,9 @@ def _start_today(store: RequestStore, sent: SentRequest) -> None:
     ):
         return
     asked = asked_demand(sent.estimate, sent.project, ledger.today())
-    remaining = asked.scaled(sent.unused_usd / asked.usd)._replace(first_day=ledger.today())
-    limit = remaining.tightest_limit(Funds.of(ledger, without=[sent.id]))
+    share_left = sent.estimate.share_of_asked(sent.unused_usd, sent.unused_gpu_hours)
+    remaining = asked.scaled(share_left)._replace(first_day=ledger.today())
+    limit = remaining.tightest(remaining.limits(Funds.of(ledger, without=[sent.id])))
     for finding in check_limit(remaining, limit, "From today it takes"):
         raise RejectedError(
             f"Request {sent.id} is approved to start on {sent.estimate.starts}. {finding.problem} Nothing was started."

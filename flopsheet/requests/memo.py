@@ -22,7 +22,7 @@ def build_memo(review: Review, sent: SentRequest | None = None, events: Sequence
         )
         sections.append(Section("History", table=history_table(events)))
     else:
-        purpose, summary = review.priced.request.purpose, f"{review.sentence} Reviewed on {review.today}."
+        purpose, summary = review.priced.plan.name, f"{review.sentence} Reviewed on {review.today}."
         if review.proposal:
             sections.append(Section("Right-sized", [review.proposal.sentence]))
     return Report(f"Review: {purpose}", summary, [*sections, *review.estimate.basis])

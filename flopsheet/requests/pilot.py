@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from costcore.base import display
 from costcore.estimator import Estimate, uncertainty
 from flopsheet.requests.pricing import PricedRequest
-from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding
+from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding, ShowCost
 
 # Assumptions: the steps and the time that a speed needs to stabilize, and the time to start a job.
 MIN_STEPS = 10
@@ -51,9 +51,11 @@ def check_pilot(priced: PricedRequest, budget_usd: float | None) -> Iterator[Fin
     run = max(uncertain, key=lambda run: run.high.cost_usd - run.low.cost_usd)
     pilot = size_pilot(run)
     reasons = "; ".join(_limits_inside_range(priced, budget_usd))
-    if not reasons or pilot.cost_usd > MAX_COST_SHARE * priced.cost_usd:
+    if not reasons or pilot.cost_usd > MAX_COST_SHARE * (
+        priced.cost_usd if priced.has_price else priced.gpu_hours
+    ):
         return
-    cause, remedy = "With no speed measured on this setup", describe_pilot(run)
+    cause, remedy = "With no speed measured on this setup", describe_pilot(run, priced.show_cost)
     if run.run.pilot_share:
         cause = f"Scaled up from {display.percent(run.run.pilot_share)} of the data"
         remedy = "Time a pilot on more of the data. The two times also give the exponent."
@@ -61,14 +63,14 @@ def check_pilot(priced: PricedRequest, budget_usd: float | None) -> Iterator[Fin
     yield Finding("pilot_first", "note", priced.prefix_for(run) + problem, remedy)
 
 
-def describe_pilot(result: Estimate) -> str:
+def describe_pilot(result: Estimate, show_cost: ShowCost = display.usd) -> str:
     """Return the advice to run a pilot, with its size, time and cost."""
     pilot = size_pilot(result)
     size = f"on {result.hardware}"
     if pilot.steps:
         size = f"{display.plural(pilot.steps, 'step')} {size}"
     duration = display.duration(display.rounded(60 * pilot.wall_hours, 2) / 60)
-    cost = display.usd(display.rounded(pilot.cost_usd, 2))
+    cost = show_cost(display.rounded(pilot.cost_usd, 2))
     advice = f"Time a pilot first: {size}, about {duration} and {cost}. Then enter its speed."
     if result.run.kind.generates:
         advice += " Steps slow down if responses grow during training."
@@ -77,12 +79,17 @@ def describe_pilot(result: Estimate) -> str:
 
 def _limits_inside_range(priced: PricedRequest, budget_usd: float | None) -> Iterator[str]:
     """Yield a clause for each limit that the request may or may not meet."""
-    request = priced.request
-    usd = [priced.total("cost_usd", end) for end in ("low", "high")]
-    gpu_hours = [priced.total("gpu_hours", end) for end in ("low", "high")]
+    request = priced.plan
+    usd = (priced.cost_range.low, priced.cost_range.high)
+    gpu_hours = (priced.hours_range.low, priced.hours_range.high)
     limits: list[Any] = [
         ("{} is left, and it may cost {} to {}", budget_usd, usd, display.usd),
-        ("its expected payoff is {}, and it may cost {} to {}", priced.expected_payoff_usd, usd, display.usd),
+        (
+            "its expected payoff is {}, and it may cost {} to {}",
+            request.expected_payoff_usd,
+            usd,
+            display.usd,
+        ),
         (
             "it asks for {} GPU-hours, and may need {} to {}",
             request.requested_gpu_hours,
@@ -91,9 +98,13 @@ def _limits_inside_range(priced: PricedRequest, budget_usd: float | None) -> Ite
         ),
     ]
     if priced.chance_on_time < ON_TIME_CONFIDENCE:
-        wall_hours = [sum(getattr(run, end).wall_hours for run in priced.runs) for end in ("low", "high")]
         limits.append(
-            ("its deadline is {}, and it may take {} to {}", request.deadline, wall_hours, display.duration)
+            (
+                "its deadline is {}, and it may take {} to {}",
+                request.deadline,
+                priced.wall_range,
+                display.duration,
+            )
         )
     for template, limit, (low, high), show in limits:
         if limit is not None and low <= limit < _NEAR_THE_TOP * high:

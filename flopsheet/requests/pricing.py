@@ -1,166 +1,150 @@
-"""Prices a request's runs and sweeps with the current catalog and estimator."""
+"""Prices a request's plan with the current catalog and estimator."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
 
 from costcore.base import display
 from costcore.base.calculation import Step
-from costcore.estimator import Estimate, estimate
+from costcore.estimator import Estimate
 from costcore.planning import odds
-from costcore.planning.sweep import PricedSweep, price_sweep
-from flopsheet.advice.sweep import sweep_steps
+from costcore.planning.priced_plan import PricedPlan, distinct_runs, price_plan
+from costcore.planning.timeline import Timeline
+from flopsheet.advice.plan import plan_steps
+from flopsheet.advice.sweep import payoff_steps
 from flopsheet.calibration.history import correction_sentence
 from flopsheet.prices.changes import price_notes
+from flopsheet.requests.import_prices import describe_import_prices
 from flopsheet.requests.request import Request
+
+_MAX_NOTES = 3  # of each kind
 
 
 @dataclass(frozen=True)
-class PricedRequest:
-    """A request with an estimate for each run and a price for each sweep."""
+class PricedRequest(PricedPlan):
+    """A priced plan, with what its request asks for."""
 
-    request: Request
-    runs: tuple[Estimate, ...]
-    sweeps: tuple[PricedSweep, ...]
-
-    def total(self, quantity: str, end: str = "likely") -> float:
-        """Return the total "gpu_hours" or "cost_usd" at the "low", "likely" or "high" end of the range.
-
-        The ends of the runs' ranges are simply added, because one team's runs tend to miss in the same direction.
-        """
-        total = sum(getattr(getattr(run, end), quantity) for run in self.runs)
-        total *= 1 + self.request.rerun_allowance
-        for sweep in self.sweeps:
-            amount = getattr(sweep, quantity)
-            if self.runs and not sweep.sweep.own_hours:
-                # It takes its hours from the first run, so it shares that run's range.
-                amount *= getattr(self.runs[0], end).cost_usd / self.runs[0].likely.cost_usd
-            total += amount
-        return float(total)
+    plan: Request
 
     @property
-    def gpu_hours(self) -> float:
-        """The likely GPU-hours."""
-        return self.total("gpu_hours")
-
-    @property
-    def cost_usd(self) -> float:
-        """The likely cost."""
-        return self.total("cost_usd")
-
-    @property
-    def on_cpus(self) -> "PricedRequest":
-        """The runs and sweeps that are on CPU machines, for their totals."""
-        runs = tuple(run for run in self.runs if run.run.card.is_cpu)
-        return replace(self, runs=runs, sweeps=tuple(sweep for sweep in self.sweeps if sweep.on_cpu))
-
-    @property
-    def machine_hours(self) -> float:
-        """The likely hours on CPU machines."""
-        run_hours = self.on_cpus.wall_hours * (1 + self.request.rerun_allowance)
-        return run_hours + sum(sweep.machine_hours for sweep in self.sweeps)
+    def show_cost(self) -> Callable[[float], str]:
+        """The function that formats a cost inside one of its estimates. Without a price, that is in GPU-hours."""
+        return display.usd if self.has_price else display.gpu_hours
 
     @property
     def asked_gpu_hours(self) -> float:
         """The hours that the request names, or else its likely hours."""
-        return self.request.requested_gpu_hours or self.gpu_hours
+        return self.plan.requested_gpu_hours or self.gpu_hours
 
     @property
     def asked_usd(self) -> float:
         """The cost of the hours asked for, to the cent."""
-        return max(round(self._cost_with(self.asked_gpu_hours), 2), 0.01)
+        usd = self._cost_with(self.asked_gpu_hours)
+        return usd and max(round(usd, 2), 0.01)
 
-    @property
-    def asked_machine_usd(self) -> float:
-        """The part of the rounded amount asked for that pays for CPU machines."""
-        return self.asked_usd * (self.on_cpus.cost_usd / self._cost_with(self.asked_gpu_hours))
+    def part_of_asked(self, usd: float) -> float | None:
+        """Return the part of the rounded amount asked for that pays for something other than GPUs, if any."""
+        return self.asked_usd * (usd / self._cost_with(self.asked_gpu_hours)) if usd else None
 
     @property
     def at_stake_usd(self) -> float:
         """The cost of the hours asked for, or the likely cost if that is more."""
         return self._cost_with(max(self.asked_gpu_hours, self.gpu_hours))
 
+    @property
+    def other_usd(self) -> float:
+        """The likely cost of everything but GPUs."""
+        return self.machine_usd + self.flat_usd
+
     def _cost_with(self, gpu_hours: float) -> float:
-        """Return the cost of this many GPU-hours and of the likely work on CPU machines."""
+        """Return the cost of this many GPU-hours and of everything else."""
         if gpu_hours == self.gpu_hours:
             return self.cost_usd
-        machine_usd = self.on_cpus.cost_usd
-        return machine_usd + (self.cost_usd - machine_usd) * (gpu_hours / self.gpu_hours)
+        return self.other_usd + (self.cost_usd - self.other_usd) * (gpu_hours / self.gpu_hours)
+
+    @cached_property
+    def stated_timeline(self) -> Timeline:
+        """The fastest schedule that the request allows: runs go all at once unless it says how many do."""
+        return self.timeline(date.today(), only_stated=True)
 
     @property
     def wall_hours(self) -> float:
-        """The likely duration of the runs, one after another."""
-        return sum(run.likely.wall_hours for run in self.runs)
+        """The likely duration of that schedule."""
+        return self.stated_timeline.wall_hours
+
+    @cached_property
+    def timed_runs(self) -> list[Estimate]:
+        """The runs that its duration depends on."""
+        return distinct_runs(stage for stage in self.stages if stage.pace_is_stated)
+
+    @property
+    def wall_range(self) -> tuple[float, float]:
+        """The ends of the duration's 80% range."""
+        stated = [sweep for sweep in self.sweeps if sweep.pace_is_stated]
+        if not stated:
+            return self.wall_hours, self.wall_hours
+        factors, weights = [sweep.range_factors for sweep in stated], [sweep.wall_hours for sweep in stated]
+        low, high = self.wall_hours * np.average(factors, axis=0, weights=weights)
+        return low, high
 
     def prefix_for(self, run: Estimate) -> str:
-        """Return a prefix such as "Run 2: " for a finding about a run, or "" if the request has only one."""
+        """Return a prefix such as "Main run: " for a finding about a run, or "" if the request has only one."""
         if len(self.runs) == 1:
             return ""
-        return f"Run {[other is run for other in self.runs].index(True) + 1}: "
+        stage = next(stage for stage in self.stages if any(run.run == own.run for own in stage.estimates))
+        return f"{stage.name}, {run.subject}: " if stage.stage.sizes else f"{stage.name}: "
 
     def deadline_for(self, run: Estimate) -> float | None:
         """Return a run's share of the deadline in hours, in proportion to its duration."""
-        return self.request.deadline and self.request.deadline * run.likely.wall_hours / self.wall_hours
+        return self.plan.deadline and self.plan.deadline * min(
+            run.likely.wall_hours / (self.wall_hours or 1e-9), 1
+        )
 
-    @property
+    @cached_property
     def chance_on_time(self) -> float:
         """The lowest probability that any run meets its share of the deadline."""
-        chances = [1.0]
-        for run in self.runs:
-            deadline = self.deadline_for(run)
-            if deadline:
-                chances.append(odds.chance_on_time(run, deadline))
-        return min(chances)
-
-    @property
-    def expected_payoff_usd(self) -> float | None:
-        """The payoff times its probability, if both are given."""
-        if self.request.payoff_usd is None or self.request.payoff_probability is None:
-            return None
-        return self.request.payoff_usd * self.request.payoff_probability
+        deadline = self.plan.deadline
+        if deadline is None:
+            return 1.0
+        chances = (odds.chance_on_time(run, self.deadline_for(run) or deadline) for run in self.timed_runs)
+        return min(chances, default=float(self.wall_hours <= deadline))
 
     @property
     def break_even_probability(self) -> float | None:
         """The chance of success at which the expected payoff equals the likely cost."""
-        return self.request.payoff_usd and self.cost_usd / self.request.payoff_usd
+        return self.plan.break_even_probability(self.cost_usd)
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on corrections from earlier runs, and on prices that have changed."""
-        return [*filter(None, map(correction_sentence, self.runs)), *price_notes(*self.runs)]
+        """Sentences on corrections from earlier runs, and on prices that have changed or come from imports."""
+        corrections = dict.fromkeys(filter(None, map(correction_sentence, self.runs)))
+        prices = [*describe_import_prices(self.plan), *price_notes(*self.runs)] if self.has_price else []
+        return [*list(corrections)[:_MAX_NOTES], *prices[:_MAX_NOTES]]
+
+    @property
+    def memory_problems(self) -> list[str]:
+        """A sentence for each of the first few runs that do not fit in memory."""
+        too_large = [run for run in self.runs if run.fits is False][:_MAX_NOTES]
+        return [f"{self.prefix_for(run)}{run.memory_problem}" for run in too_large]
 
     @property
     def calculation(self) -> list[Step]:
-        """The calculation of the totals, followed by that of each run and sweep."""
-        number, usd, request = display.precise, display.usd_exact, self.request
-        runs_usd = sum(run.likely.cost_usd for run in self.runs)
-        sweeps_usd = sum(sweep.cost_usd for sweep in self.sweeps)
-        steps = [
-            Step(
-                "Likely cost of the request",
-                usd(self.cost_usd),
-                "runs × (1 + allowance) + sweeps",
-                f"{usd(runs_usd)} × (1 + {number(request.rerun_allowance)}) + {usd(sweeps_usd)}",
-                "a sweep's hours have no range unless they come from the run",
-            )
-        ]
+        """The calculation of the amount at stake and the payoff, followed by the plan's."""
+        number, usd, steps = display.precise, display.usd_exact, []
         if self.at_stake_usd > self.cost_usd:
-            formula, machine_usd = "likely cost × hours asked / likely hours", self.on_cpus.cost_usd
-            values = f"{usd(self.cost_usd - machine_usd)} × {number(self.asked_gpu_hours)} / {number(self.gpu_hours)}"
-            if machine_usd:
-                formula, values = f"the GPUs' {formula} + CPU machines", f"{values} + {usd(machine_usd)}"
+            formula = "likely cost × hours asked / likely hours"
+            gpu_usd = usd(self.cost_usd - self.other_usd)
+            values = f"{gpu_usd} × {number(self.asked_gpu_hours)} / {number(self.gpu_hours)}"
+            if self.other_usd:
+                formula, values = f"the GPUs' {formula} + other costs", f"{values} + {usd(self.other_usd)}"
             steps.append(Step("At stake", usd(self.at_stake_usd), formula, values))
-        if request.payoff_usd:
-            result = display.percent(self.cost_usd / request.payoff_usd)
-            values = f"{usd(self.cost_usd)} / {usd(request.payoff_usd)}"
-            steps.append(Step("Break-even probability", result, "likely cost / payoff", values))
-        for run in self.runs:
-            steps += run.working
-        for sweep in self.sweeps:
-            steps += sweep_steps(sweep)
-        return steps
+        return [*steps, *payoff_steps(self.plan, self.cost_usd), *plan_steps(self)]
 
 
 def price_request(request: Request) -> PricedRequest:
-    """Price a request. A sweep with no hours or price of its own takes them from the first run."""
-    runs = tuple(map(estimate, request.runs_as_priced))
-    first_run = next(iter(runs), None)
-    return PricedRequest(request, runs, tuple(price_sweep(sweep, first_run) for sweep in request.sweeps))
+    """Return the priced request."""
+    priced = price_plan(request)
+    return PricedRequest(request, priced.stages, priced.has_price)

@@ -1,77 +1,42 @@
-"""A request for compute: runs and sweeps, against a budget and a deadline."""
+"""A request for compute: a plan, with the terms that a review checks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from costcore.base.documents import Document, with_defaults
 from costcore.base.errors import InputError
-from costcore.base.inputs import Choice, Day, Quantity, Text
+from costcore.base.inputs import Quantity
 from costcore.catalog.offers import Terms
 from costcore.estimator.conditions import LAYOUT_FIELDS
-from costcore.estimator.pricing import on_terms, with_price
+from costcore.estimator.pricing import on_terms
 from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
-from costcore.planning.sweep import MAX_SWEEPS, PricedSweep, Sweep
+from costcore.planning.payoff import Payoff
+from costcore.planning.plan import Plan
 from flopsheet.advice.config_record import describe_changes, describe_source
 from flopsheet.ledger.entries import PROJECT
-from flopsheet.requests import format_1
+from flopsheet.requests import format_1, format_2
 
-MAX_RUNS = 20
 MAX_REQUESTS_RANKED = 20
-_TERMS: dict[str, Terms] = {"on-demand": "on_demand", "spot": "spot"}
 _SETTINGS = (*LAYOUT_FIELDS, "packing", "optimizer", "offload")
 _SPEED_FIELDS = (*SPEEDS, "pilot_share", "exponent", "measured_on")
 _STATED = ("lora_rank", "tokens", "steps", *OWN_INPUTS, "seq_len", *_SETTINGS, *_SPEED_FIELDS)
 
 
-class Request(Document):
-    """The runs and sweeps that someone wants compute for, with the terms that a review checks."""
+class Request(Payoff, Plan, Document):
+    """A plan that can be saved, reviewed and sent for approval."""
 
     noun: ClassVar[str] = "request"
 
-    purpose: Annotated[str, Text("Purpose", "What the compute is for.", 300, required=True)] = (
-        "Compute request"
-    )
     project: Annotated[str | None, PROJECT] = None
-    runs: tuple[Scenario, ...] = Field(default=(), max_length=MAX_RUNS)
-    sweeps: tuple[Sweep, ...] = Field(default=(), max_length=MAX_SWEEPS)
     requested_gpu_hours: Annotated[
-        float | None,
-        Quantity("GPU-hours asked for", "For all the runs and sweeps together.", "count", 1e-6, 1e15),
+        float | None, Quantity("GPU-hours asked for", "For all the stages together.", "count", 1e-6, 1e15)
     ] = None
-    rerun_allowance: Annotated[
-        float,
-        Quantity(
-            "Allowance for reruns",
-            "A fraction of the runs' cost, added for search and mistakes.",
-            "fraction",
-            0,
-            100,
-        ),
-    ] = 0.0
-    budget: Annotated[
-        float | None, Quantity("Budget left", "The dollars that are available for it.", "usd", 0, 1e12)
-    ] = None
-    deadline: Annotated[
-        float | None, replace(DEADLINE, help="For the runs, one after another, such as 14d.")
-    ] = None
-    starts: Annotated[
-        date | None, Day("Starts on", "A day like 2026-04-03. By default, as soon as it is approved.")
-    ] = None
-    capacity: Annotated[
-        str, Choice("Capacity", "Spot is cheaper, but can be interrupted at any time.", tuple(_TERMS))
-    ] = "on-demand"
-    payoff_usd: Annotated[
-        float | None, Quantity("Payoff", "What success would be worth.", "usd", 0.01, 1e15)
-    ] = None
-    payoff_probability: Annotated[
-        float | None, Quantity("Chance of success", "How likely that payoff is.", "fraction", 0, 1)
-    ] = None
+    deadline: Annotated[float | None, replace(DEADLINE, help="For the whole plan, such as 14d.")] = None
     invented: bool | None = None  # whether it is example data, which it stays when it is edited
 
     @classmethod
@@ -79,56 +44,25 @@ class Request(Document):
         """Fill in the defaults that format 1 left out."""
         return with_defaults(stored, format_1.DEFAULTS)
 
+    @classmethod
+    def from_format_2(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Turn its runs and sweeps into stages."""
+        return format_2.upgraded(stored)
+
     @model_validator(mode="after")
-    def _check_work(self) -> Self:
-        if not self.runs and not self.sweeps:
-            raise InputError("A request needs at least one run or sweep.", "runs")
+    def _check_hours(self) -> Self:
         if self.requested_gpu_hours and not self.uses_gpus:
             raise InputError(
-                "Work on a CPU machine takes no GPU-hours. To ask for more than its likely cost, "
-                "give an allowance for reruns.",
+                "Work on a CPU machine takes no GPU-hours. To ask for more than its likely cost, give a margin.",
                 "requested_gpu_hours",
             )
         return self
 
-    @property
-    def uses_gpus(self) -> bool:
-        """Whether any of its runs or sweeps is on GPUs."""
-        if any(not run.card.is_cpu for run in self.runs):
-            return True
-        if self.runs:
-            return any(sweep.gpu_hours for sweep in self.sweeps)
-        return not all(sweep.machine_hours for sweep in self.sweeps)
-
-    @property
-    def runs_as_priced(self) -> list[Scenario]:
-        """The runs, all on spot if the request is. A price that was typed for a run is then its spot price."""
-        if self.capacity == "spot":
-            return [run.edit(spot=True) for run in self.runs]
-        return list(self.runs)
-
-    def with_prices(self) -> Self:
-        """Return the request with today's price written into each run, so that a price update does not change it."""
-        return self.edit(runs=list(map(with_price, self.runs)))
-
-    def on(self, capacity: str) -> Self:
-        """Return the request with every run on this capacity, at the price that it has there."""
-        moved = self.edit(capacity=capacity)
-        return moved.edit(runs=[on_terms(run, _TERMS[moved.capacity]) for run in self.runs_as_priced])
-
-    def with_run(self, run: Scenario) -> Self:
-        """Return the request with one more run, which is moved to spot if the request is on spot."""
-        if self.capacity == "spot":
-            run = on_terms(run, "spot")
-        return self.edit(runs=[*self.runs, run])
-
-
-def standalone_sweep(priced: PricedSweep) -> Sweep:
-    """Return the sweep with the hours and price that it takes from a run written in."""
-    # A sweep's own hours are proportional to its data, so they take in the run's exponent.
-    hours = priced.base_hours * priced.sweep.data_multiplier ** (priced.exponent - 1)
-    field = "machine_hours" if priced.on_cpu else "gpu_hours"
-    return priced.sweep.edit(**{field: hours}, price=priced.usd_per_hour)
+    def on(self, terms: Terms) -> Self:
+        """Return the request with every run on spot or on demand, at the price that it has there."""
+        return self.edit(
+            stages=[stage.edit(run=stage.run and on_terms(stage.run, terms)) for stage in self.stages]
+        )
 
 
 def workload_name(run: Scenario) -> str | None:

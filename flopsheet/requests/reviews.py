@@ -11,15 +11,14 @@ from costcore.base import display
 from costcore.estimator import Estimate, estimate
 from costcore.estimator.moving import on_gpus, with_pin
 from costcore.planning.cuts import cuts_within
-from costcore.planning.odds import exceeds
-from costcore.planning.sweep_month import SweepMonth
+from costcore.planning.odds import TOLERANCE, exceeds
 from flopsheet.advice.differences import differences
 from flopsheet.advice.sweep import describe_trim
 from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import UNASSIGNED
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
-from flopsheet.requests.budget_checks import Demand, asked_demand, check_limit
+from flopsheet.requests.budget_checks import Demand, asked_demand, check_forecast, check_limit
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.findings import check_request
 from flopsheet.requests.pricing import PricedRequest, price_request
@@ -34,14 +33,17 @@ class Proposal:
     priced: PricedRequest
     changes: list[str]
     saving_usd: float  # against the amount that was asked for; negative if it needs more
+    saving_gpu_hours: float
     still_blocked: list[str]  # the blocking problems that remain
 
     @property
     def sentence(self) -> str:
         """The new amount, the saving and the changes."""
-        difference = display.usd_exact(abs(self.saving_usd))
-        effect = f"saves {difference}" if self.saving_usd >= 0 else f"is {difference} more"
-        text = f"Right-sized, it asks for {display.usd_exact(self.priced.asked_usd)}, which {effect}"
+        show, asked, saving = FundUnit.USD.show, self.priced.asked_usd, self.saving_usd
+        if not self.priced.has_price:
+            show, asked, saving = FundUnit.GPU_HOURS.show, self.priced.asked_gpu_hours, self.saving_gpu_hours
+        effect = f"saves {show(saving)}" if saving >= 0 else f"is {show(-saving)} more"
+        text = f"Right-sized, it asks for {show(asked)}, which {effect}"
         text += f": {'; '.join(self.changes)}."
         if self.still_blocked:
             text += f" It is still blocked: {self.still_blocked[0]}"
@@ -85,23 +87,34 @@ class Review:
         return likely.scaled(self.fraction)
 
     @cached_property
+    def _allocations(self) -> list[Headroom]:
+        return self.at_stake.limits(self.funds) if self.funds else []
+
+    @cached_property
     def limit(self) -> Headroom | None:
-        """The tightest of the ledger's allocations, or else the budget that the request states."""
-        allocation = self.at_stake.tightest_limit(self.funds) if self.funds else None
-        if allocation or self.estimate.own_budget_usd is None:
-            return allocation
-        return Headroom(self.estimate.own_budget_usd)
+        """The tightest of the ledger's allocations, or else of the limits that the request states."""
+        stated = (
+            (self.estimate.own_budget_usd, FundUnit.USD),
+            (self.estimate.own_allocation, FundUnit.GPU_HOURS),
+        )
+        own_limits = [Headroom(amount, unit) for amount, unit in stated if amount is not None]
+        return self.at_stake.tightest(self._allocations or own_limits)
+
+    @property
+    def most_share(self) -> float:
+        """The largest multiple of the amount at stake that fits."""
+        return self.at_stake.most_share(self.limit) if self.limit else math.inf
 
     @property
     def budget_usd(self) -> float | None:
-        """The most that the request could cost and still fit."""
-        if self.limit is None:
+        """The most that the request could cost and still fit, or None if nothing limits its cost."""
+        if self.limit is None or self.most_share == math.inf or not self.estimate.has_price:
             return None
-        if not self.at_stake.gpu_hours:
-            return self.limit.most_usd(self.at_stake.usd, 0)
-        # The amount asked for is rounded to the cent, which would distort the price that converts a limit in hours.
-        price = self.estimate.likely_usd / self.estimate.likely_gpu_hours
-        return self.limit.most_usd(price * self.at_stake.gpu_hours, self.at_stake.gpu_hours)
+        usd, estimate = self.at_stake.usd, self.estimate
+        if self.limit.unit is FundUnit.GPU_HOURS:
+            # The amount asked for is rounded to the cent, which would distort the price that converts the hours.
+            usd = self.at_stake.gpu_hours * estimate.likely_usd / estimate.likely_gpu_hours
+        return round(self.most_share * usd, 9)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -121,11 +134,14 @@ class Review:
             recommendation = (
                 f"Do not approve yet ({display.plural(len(self.problems()), 'blocking finding')})"
             )
+        elif any(finding.code == "over_forecast" for finding in self.findings):
+            recommendation = "Wait: the forecast has no room for it"
         elif self.problems("warning"):
             recommendation = f"Approve with care ({display.plural(len(self.problems('warning')), 'warning')})"
         cost = f"will likely cost {self.estimate.likely_cost}"
         if self._asks_for_more:
-            cost = f"asks for {display.usd(self.estimate.asked_usd)} and {cost}"
+            asked = display.usd(self.estimate.asked_usd) if self.estimate.has_price else self.estimate.asked
+            cost = f"asks for {asked} and {cost}"
         budget = self.limit.summary if self.limit else "no budget was given"
         return f"{recommendation}. It {cost}; {budget}."
 
@@ -136,10 +152,16 @@ class Review:
     def _check_budget(self) -> Iterator[Finding]:
         subject = "It asks for" if self._asks_for_more or self.fraction < 1 else "It will likely cost"
         demand = self.at_stake
-        if self.estimate.machine_hours and self.limit and self.limit.unit is FundUnit.USD:
+        if (
+            (self.estimate.machine_hours or self.estimate.flat_usd)
+            and self.limit
+            and self.limit.unit is FundUnit.USD
+        ):
             # Fewer GPU-hours may not be enough, so the cut is in dollars.
             demand = demand._replace(gpu_hours=0)
         yield from check_limit(demand, self.limit, subject)
+        if not exceeds(1, self.most_share):
+            yield from check_forecast(demand, self._allocations)
         budget_usd, high_usd = self.budget_usd, self.estimate.high_usd * self.fraction
         if budget_usd is None or exceeds(self.at_stake.usd, budget_usd):
             return
@@ -154,7 +176,14 @@ class Review:
         """Yield a finding if the ledger has no allocation for the request, or none on some of its days."""
         if self.funds is None:
             return
-        project, first_day, days, _, _ = self.demand
+        project, first_day, days, *_ = self.demand
+        units = {limit.unit for limit in self.funds.limits(project, first_day, days)}
+        if units == {FundUnit.USD} and not self.estimate.has_price:
+            problem = (
+                f"Its GPUs have no price, so it cannot be checked against the dollars allocated to {project}."
+            )
+            remedy = "Give it a price, or give the project an allocation in GPU-hours."
+            yield Finding("no_price", "blocking", problem, remedy)
         unfunded_days = int(self.funds.unfunded(project, first_day, days).sum())
         has_allocation = self.limit and self.limit.title
         if unfunded_days:
@@ -176,39 +205,54 @@ class Review:
     def proposal(self) -> Proposal | None:
         """The request with every fix that does not change what is trained, or None if it needs none."""
         before = self.priced
-        runs = [_fix_run(run, before.deadline_for(run)) for run in before.runs]
-        after = price_request(before.request.edit(runs=[run.run for run in runs]))
-        # A limit in GPU-hours says nothing about how many dollars of CPU work to cut.
-        if not (after.machine_hours and self.limit and self.limit.unit is FundUnit.GPU_HOURS):
-            after = _trim_sweep(after, self.budget_usd)
-        changes = [
-            change
-            for old, new in zip(before.runs, runs, strict=True)
-            for change in _describe_changes(old, new)
-        ]
-        for old, new in zip(before.sweeps, after.sweeps, strict=True):
-            if old.runs != new.runs:
-                changes.append(f"{new.sweep.name} cut to {describe_trim(new.sweep)}")
-        asked = before.request.requested_gpu_hours
+        stages, changes = list(before.plan.stages), []
+        for index, stage in enumerate(before.stages):
+            if len(stage.estimates) == 1 and stage.stage.run and not stage.stage.sizes:
+                (old,) = stage.estimates
+                new = _fix_run(old, before)
+                edits = {field: value for field, value in new.run if value != getattr(old.run, field)}
+                stages[index] = stage.stage.edit(run=stage.stage.run.model_copy(update=edits))
+                changes += [before.prefix_for(old) + change for change in _describe_changes(old, new)]
+        changes = list(dict.fromkeys(changes))
+        after = price_request(before.plan.edit(stages=stages))
+        if self.limit:
+            after = _trim_sweep(after, self.limit.unit, self._share_that_fits(after))
+        for untrimmed, stage in zip(before.stages, after.stages, strict=True):
+            if untrimmed.runs != stage.runs:
+                changes.append(f"{stage.name} cut to {describe_trim(stage.stage)}")
+        asked = before.plan.requested_gpu_hours
         hours_are_wrong = any(
             finding.code in ("request_mismatch", "over_budget") for finding in self.findings
         )
         if asked and (changes or hours_are_wrong):
-            gpu_hours = _hours_to_ask(after, self.budget_usd)
-            after = replace(after, request=after.request.edit(requested_gpu_hours=gpu_hours))
+            gpu_hours = _hours_to_ask(after, self._share_that_fits(after))
+            after = replace(after, plan=after.plan.edit(requested_gpu_hours=gpu_hours))
             if display.rounded(asked) != display.rounded(gpu_hours):
                 changes.append(f"GPU-hours asked for {display.count(asked)} → {display.count(gpu_hours)}")
         if not changes:
             return None
         still_blocked = review_priced(after, self.project, self.funds).problems()
-        return Proposal(after, changes, round(before.asked_usd - after.asked_usd, 2), still_blocked)
+        return Proposal(
+            after,
+            changes,
+            round(before.asked_usd - after.asked_usd, 2),
+            before.asked_gpu_hours - after.asked_gpu_hours,
+            still_blocked,
+        )
+
+    def _share_that_fits(self, other: PricedRequest) -> float:
+        """Return the largest multiple of another version's likely amount that fits this review's limit."""
+        if self.limit is None or self.most_share == math.inf:
+            return math.inf
+        needed = other.cost_usd if self.limit.unit is FundUnit.USD else other.gpu_hours
+        return float(self.most_share * getattr(self.at_stake, self.limit.unit) / needed)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the review as `flopsheet review` prints it in JSON."""
         priced, estimate = self.priced, self.estimate
         right_sized, saving_usd = None, 0.0
         if self.proposal:
-            right_sized = self.proposal.priced.request.model_dump(mode="json", exclude_none=True)
+            right_sized = self.proposal.priced.plan.model_dump(mode="json", exclude_none=True)
             saving_usd = self.proposal.saving_usd
         return {
             "findings": [finding.as_dict() for finding in self.findings],
@@ -238,12 +282,10 @@ def review_priced(priced: PricedRequest, project: str, funds: Funds | None) -> R
     return replace(unchecked, estimate=unchecked.estimate.model_copy(update={"findings": findings}))
 
 
-def _hours_to_ask(priced: PricedRequest, budget_usd: float | None) -> float:
+def _hours_to_ask(priced: PricedRequest, share_that_fits: float) -> float:
     """Return the top of the range, or what the budget allows, but at least the likely hours, to three digits."""
-    affordable = math.inf
-    if budget_usd is not None:
-        affordable = budget_usd / priced.cost_usd * priced.gpu_hours
-    gpu_hours = max(min(priced.total("gpu_hours", "high"), affordable), priced.gpu_hours)
+    affordable = share_that_fits * priced.gpu_hours
+    gpu_hours = max(min(priced.hours_range.high, affordable), priced.gpu_hours)
     step = 10.0 ** (math.floor(math.log10(gpu_hours)) - 2)
     steps = round(gpu_hours / step, 6)
     # Rounding down stays inside the range and the budget, but it must not fall short of the likely hours.
@@ -267,9 +309,10 @@ def _describe_changes(old: Estimate, new: Estimate) -> Iterator[str]:
             yield f"{row.name} {row.before} → {row.after}"
 
 
-def _fix_run(result: Estimate, deadline_hours: float | None) -> Estimate:
+def _fix_run(result: Estimate, priced: PricedRequest) -> Estimate:
     """Apply the edit of each finding, and then add GPUs if the deadline needs them."""
-    for check in run_checks(deadline_hours):
+    deadline_hours = priced.deadline_for(result)
+    for check in run_checks(deadline_hours, priced.show_cost):
         for edit in [finding.edit for finding in check(result) if finding.edit]:
             result = estimate(with_pin(result.run).edit(**edit))
     needed = deadline_hours and count_on_time(result, deadline_hours)
@@ -278,15 +321,16 @@ def _fix_run(result: Estimate, deadline_hours: float | None) -> Estimate:
     return result
 
 
-def _trim_sweep(priced: PricedRequest, budget_usd: float | None) -> PricedRequest:
-    """Cut the most expensive sweep, if that alone brings the request within its budget."""
-    if not priced.sweeps or budget_usd is None or not exceeds(priced.cost_usd, budget_usd):
+def _trim_sweep(priced: PricedRequest, unit: FundUnit, share_that_fits: float) -> PricedRequest:
+    """Cut the largest stage of several trials, if that alone brings the request within its limit."""
+    amounts = priced.by_stage("cost_usd" if unit is FundUnit.USD else "gpu_hours")
+    sweeps = [
+        index for index, stage in enumerate(priced.stages) if stage.sweeps and stage.stage.kept_runs > 1
+    ]
+    largest = max(sweeps, key=amounts.__getitem__, default=None)
+    if largest is None or not (amounts[largest] and exceeds(1, share_that_fits)):
         return priced
-    costs = [sweep.cost_usd for sweep in priced.sweeps]
-    largest = costs.index(max(costs))
-    affordable_runs = SweepMonth(priced.sweeps, budget_usd, priced.cost_usd - sum(costs)).affordable_trials(
-        largest
-    )
-    sweeps = list(priced.request.sweeps)
-    sweeps[largest] = next(iter(cuts_within(sweeps[largest], affordable_runs)), sweeps[largest])
-    return price_request(priced.request.edit(sweeps=sweeps))
+    stage = priced.plan.stages[largest]
+    available = share_that_fits * (1 + TOLERANCE) * amounts.sum() - (amounts.sum() - amounts[largest])
+    trials = max(math.floor(stage.kept_runs * available / amounts[largest]), 0)
+    return price_request(priced.plan.with_stage(largest, next(iter(cuts_within(stage, trials)), stage)))

@@ -25,6 +25,8 @@ MEMORY_DOUBT = 1.5
 # Spot is risky when its checkpoints make a run this many times as long as the best interval would.
 RISKY_SLOWDOWN = 1.25
 
+ShowCost = Callable[[float], str]
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -91,7 +93,7 @@ def check_batch(result: Estimate) -> Iterator[Finding]:
         )
 
 
-def check_speed(result: Estimate) -> Iterator[Finding]:
+def check_speed(result: Estimate, show_cost: ShowCost) -> Iterator[Finding]:
     """Yield findings about a stated speed. A guess may be replaced, but a measurement is only questioned."""
     run = result.run
     if result.mfu is None or run.stated_speed is None:
@@ -101,7 +103,7 @@ def check_speed(result: Estimate) -> Iterator[Finding]:
     mfu = display.percent(check.mfu)
     plan_on_usual = (
         f"Measure it, or plan on the usual {display.percent(check.typical)}, which costs "
-        f"{display.usd(check.at_typical.likely.cost_usd)}."
+        f"{show_cost(check.at_typical.likely.cost_usd)}."
     )
     if check.verdict is Verdict.IMPLAUSIBLE:
         problem = (
@@ -121,7 +123,7 @@ def check_speed(result: Estimate) -> Iterator[Finding]:
         )
     elif check.verdict is Verdict.STARVED and not _step_is_assumed(result):
         look = f"Look first at the {check.causes[0][0].lower()}"
-        remedy = f"{look}; reaching the usual MFU saves {display.usd(check.saving_usd)}."
+        remedy = f"{look}; reaching the usual MFU saves {show_cost(check.saving_usd)}."
         if measured:
             remedy = f"It is priced as measured. {look}, and measure again if you find a fault."
         if run.kind.is_pretraining and run.workload is None:
@@ -131,7 +133,7 @@ def check_speed(result: Estimate) -> Iterator[Finding]:
         )
 
 
-def check_size(result: Estimate, deadline_hours: float | None) -> Iterator[Finding]:
+def check_size(result: Estimate, deadline_hours: float | None, show_cost: ShowCost) -> Iterator[Finding]:
     """Yield a warning if the cluster cannot be rented, or if fewer GPUs would do the run much more cheaply."""
     card = result.run.card
     if result.gpus > card.largest_cluster and not _is_measured_as_is(result):
@@ -162,7 +164,7 @@ def check_size(result: Estimate, deadline_hours: float | None) -> Iterator[Findi
     if needed and needed > smaller.gpus:
         smaller = estimate(on_gpus(result.run, needed))
     effect = (
-        f"costs {display.usd(smaller.likely.cost_usd)} instead of {display.usd(result.likely.cost_usd)}, and takes "
+        f"costs {show_cost(smaller.likely.cost_usd)} instead of {show_cost(result.likely.cost_usd)}, and takes "
         f"{display.duration(smaller.likely.wall_hours)} instead of {display.duration(result.likely.wall_hours)}"
     )
     if _is_measured_as_is(result):
@@ -216,10 +218,12 @@ def check_checkpoints(result: Estimate) -> Iterator[Finding]:
         )
 
 
-def run_checks(deadline_hours: float | None) -> list[Callable[[Estimate], Iterator[Finding]]]:
+def run_checks(
+    deadline_hours: float | None, show_cost: ShowCost
+) -> list[Callable[[Estimate], Iterator[Finding]]]:
     """Return every check of a run, in the order in which their edits are applied."""
-    size = partial(check_size, deadline_hours=deadline_hours)
-    return [check_speed, check_memory, check_checkpoints, size, check_batch]
+    size = partial(check_size, deadline_hours=deadline_hours, show_cost=show_cost)
+    return [partial(check_speed, show_cost=show_cost), check_memory, check_checkpoints, size, check_batch]
 
 
 def count_on_time(

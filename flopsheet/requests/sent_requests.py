@@ -90,6 +90,8 @@ class Event:
     def label(self) -> str:
         """The action with its amounts, such as "Approved $300 (150 GPU-hours)"."""
         label = _ACTION_LABELS.get(self.action, self.action.capitalize())
+        if self.gpu_hours and not self.usd:
+            return f"{label} {HOURS.show(self.gpu_hours)}"
         if self.usd is not None:
             label += f" {display.usd_exact(self.usd)}"
         if self.gpu_hours:
@@ -136,6 +138,35 @@ class SentRequest(BaseModel):
         return f"{TAG}:{self.id}"
 
     @property
+    def was_approved(self) -> bool:
+        """Whether any amount was ever approved."""
+        return bool(self.approved_usd or self.approved_gpu_hours)
+
+    @property
+    def was_launched(self) -> bool:
+        """Whether it has spent or reserved anything."""
+        return any((self.spent_usd, self.reserved_usd, self.spent_gpu_hours, self.reserved_gpu_hours))
+
+    def show(self, amount: str) -> str:
+        """Format one of its `amounts`, in dollars or, if its GPUs have no price, in GPU-hours."""
+        return self.estimate.show(*self.amounts[amount])
+
+    @property
+    def headline_amount(self) -> str:
+        """The amount that was approved, or else the amount asked for."""
+        return self.show("approved" if self.was_approved else "asked")
+
+    @property
+    def approved_share(self) -> float:
+        """The approved amount as a fraction of the amount asked for."""
+        return self.estimate.share_of_asked(self.approved_usd, self.approved_gpu_hours)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The USD and GPU-hours that a run is tracked against. The dollars are 0 if its GPUs have no price."""
+        return self.approved_usd if self.estimate.has_price else 0.0, self.approved_gpu_hours
+
+    @property
     def can_launch(self) -> bool:
         """Whether it is an open approval with hours left, and not a plan."""
         return (self.unused_gpu_hours > 0 or self.unused_machine_hours > 0) and not self.plan_id
@@ -143,7 +174,7 @@ class SentRequest(BaseModel):
     @property
     def approved_machine_hours(self) -> float:
         """The approved hours on CPU machines."""
-        return (self.estimate.machine_hours or 0) * self.approved_usd / (self.estimate.asked_usd or 1)
+        return (self.estimate.machine_hours or 0) * self.approved_share
 
     @property
     def unused_machine_hours(self) -> float:
@@ -159,8 +190,8 @@ class SentRequest(BaseModel):
         """The approved price of a GPU-hour, or 0 if none are approved."""
         if not self.approved_gpu_hours:
             return 0.0
-        machine_usd = self.approved_machine_hours * self.estimate.usd_per_machine_hour
-        return (self.approved_usd - machine_usd) / self.approved_gpu_hours
+        other_usd = self.approved_share * ((self.estimate.machine_usd or 0) + (self.estimate.flat_usd or 0))
+        return (self.approved_usd - other_usd) / self.approved_gpu_hours if self.estimate.has_price else 0.0
 
     @property
     def overrun(self) -> str:
@@ -184,33 +215,30 @@ class SentRequest(BaseModel):
         """The latest forecast from its training log, or "" if it has none or is no longer open."""
         if self.outlook is None or self.status is not Status.APPROVED:
             return ""
-        return f"It {self.outlook.describe(self.approved_usd, self.approved_gpu_hours)}."
+        return f"It {self.outlook.describe(*self.limits)}."
 
     @property
     def forecast_is_over(self) -> bool:
         """Whether it is open and its forecast exceeds the approval."""
-        return bool(
-            self.forecast and self.outlook and self.outlook.excess(self.approved_usd, self.approved_gpu_hours)
-        )
+        return bool(self.forecast and self.outlook and self.outlook.excess(*self.limits))
 
     @property
     def sentence(self) -> str:
         """Its status, amounts and forecast."""
-        usd = display.usd_exact
+        approved, spent, reserved, left = map(self.show, ("approved", "spent", "reserved", "left"))
         text = f"Request {self.id} is {self.status.label}"
         if self.overrun:
             text += f", and {self.overrun}."
         elif self.status is Status.APPROVED:
-            text += (
-                f" for {usd(self.approved_usd)}: {usd(self.spent_usd)} is spent, {usd(self.reserved_usd)} is "
-                f"reserved, and {usd(self.unused_usd)} is left to launch."
-            )
-        elif self.approved_usd:
-            text += f". It spent {usd(self.spent_usd)} of the {usd(self.approved_usd)} that was approved."
+            verb = "is" if self.estimate.has_price else "are"
+            text += f" for {approved}: {spent} {verb} spent, {reserved} {verb} reserved, "
+            text += f"and {left} {verb} left to launch."
+        elif self.was_approved:
+            text += f". It spent {spent} of the {approved} that was approved."
         else:
-            text += f". It asks for {usd(self.estimate.asked_usd)}, and will likely cost {self.estimate.likely_cost}."
-            if self.spent_usd:
-                text += f" Jobs with its tag have already spent {usd(self.spent_usd)}."
+            text += f". It asks for {self.estimate.asked}, and will likely cost {self.estimate.likely_cost}."
+            if self.spent_usd or self.spent_gpu_hours:
+                text += f" Jobs with its tag have already spent {spent}."
         return f"{text} {self.forecast}".rstrip()
 
     @property
@@ -239,7 +267,9 @@ class SentRequest(BaseModel):
             hours = ""
             if self.estimate.asked_gpu_hours or gpu_hours or machine_hours.get(name):
                 hours = display.billed_hours(gpu_hours, machine_hours.get(name), partial(show, HOURS))
-            rows.append((name.capitalize(), show(FundUnit.USD, usd), hours))
+            rows.append(
+                (name.capitalize(), show(FundUnit.USD, usd) if usd or self.estimate.has_price else "", hours)
+            )
         return rows
 
     @property
@@ -247,9 +277,7 @@ class SentRequest(BaseModel):
         """The steps behind its estimate and, if it is open, behind what is left."""
         if self.status is not Status.APPROVED:
             return self.estimate.working
-        approved, spent, reserved, left = map(
-            display.usd_exact, (self.approved_usd, self.spent_usd, self.reserved_usd, self.unused_usd)
-        )
+        approved, spent, reserved, left = map(self.show, ("approved", "spent", "reserved", "left"))
         return [
             Step(
                 "Spent",

@@ -1,15 +1,15 @@
 """Sends and decides requests. Each step is one transaction, which checks the actor's rights and adds one event."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from costcore.base import display
 from costcore.base.errors import InputError, quoted
 from costcore.base.inputs import Quantity
 from costcore.planning.odds import exceeds
 from flopsheet.ledger import reservations
 from flopsheet.ledger.entries import TAG, UNASSIGNED, StoredEntry, day_to_seconds
-from flopsheet.ledger.forecasts import RequestForecast
+from flopsheet.ledger.forecasts import TOLERANCE, RequestForecast
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.requests import NOTE, RequestWriter
@@ -59,9 +59,9 @@ class RequestStore:
         return sent, sent_requests.history(self.ledger, sent)
 
     def document(self, sent: SentRequest) -> Request:
-        """Return the runs, sweeps and terms of a request's latest revision."""
+        """Return the plan and terms of a request's latest revision."""
         if sent.plan_id:
-            raise InputError(f"Request {sent.id} is a plan, so it has no runs or sweeps.")
+            raise InputError(f"Request {sent.id} is a planned amount, so it has no stages.")
         sql = "SELECT document FROM revisions WHERE request = ? AND number = ?"
         return Request.from_json(self.ledger.query(sql, sent.id, sent.revision)[0][0])
 
@@ -76,11 +76,12 @@ class RequestStore:
         estimate = sent.estimate
         if sent.status in UNDECIDED:
             funds = funds or without_plans(Funds.of(self.ledger), self._replaced_plans(sent))
-            if 0 < sent.spent_usd < fraction * estimate.asked_usd:
+            spent_share = estimate.share_of_asked(sent.spent_usd, sent.spent_gpu_hours)
+            if 0 < spent_share < fraction:
                 # What it spent before its approval is already out of the funds.
-                fraction -= sent.spent_usd / estimate.asked_usd
+                fraction -= spent_share
         else:
-            estimate = estimate.model_copy(update={"own_budget_usd": None})
+            estimate = estimate.model_copy(update={"own_budget_usd": None, "own_allocation": None})
         return Review(estimate, sent.project, funds, lambda: price_request(self.document(sent)), fraction)
 
     def _replaced_plans(self, sent: SentRequest) -> list[StoredEntry]:
@@ -89,7 +90,10 @@ class RequestStore:
     def reservations(self, sent: SentRequest) -> list[Reservation]:
         """Return what each of a request's launches still reserves."""
         with self.ledger.reading() as connection:
-            return [launch for launch in reservations.load(connection, sent.id) if launch.usd > 0]
+            launches = reservations.load(connection, sent.id)
+        return [
+            launch for launch in launches if sent.estimate.share_of_asked(launch.usd, launch.gpu_hours) > 0
+        ]
 
     def released_by_closing(self, sent: SentRequest) -> list[Reservation]:
         """Return the reservations that closing the request would release."""
@@ -140,13 +144,13 @@ class RequestStore:
             if proposal is None:
                 raise InputError(f"Request {sent.id} needs no right-sizing.")
             detail = f"{'; '.join(proposal.changes)}."
-            self._add_revision(writer, sent.id, proposal.priced.request, "right-sized", note, detail)
+            self._add_revision(writer, sent.id, proposal.priced.plan, "right-sized", note, detail)
         return self.get(request_id)
 
     def withdraw(self, request_id: str, note: str = "", revision: int | None = None) -> SentRequest:
         """Withdraw a request that has not been launched."""
         with self.step(request_id, "withdrawn", (*UNDECIDED, Status.APPROVED), revision) as (writer, sent):
-            if sent.approved_usd and (sent.spent_usd or sent.reserved_usd):
+            if sent.was_approved and sent.was_launched:
                 raise InputError(
                     f"Request {sent.id} has been launched, so close it instead. Nothing was changed."
                 )
@@ -162,11 +166,14 @@ class RequestStore:
             if outcome:
                 writer.update(sent.id, outcome=outcome)
                 details.append(f"It {outcome.label}.")
-            released_usd = sum(launch.usd for launch in self.released_by_closing(sent))
-            if released_usd:
-                details.append(
-                    f"Released {display.usd_exact(released_usd)} from launches that no import shows as ended."
+            released = self.released_by_closing(sent)
+            if released:
+                usd, gpu_hours = (
+                    sum(launch.usd for launch in released),
+                    sum(launch.gpu_hours for launch in released),
                 )
+                amount = sent.estimate.show(usd, gpu_hours)
+                details.append(f"Released {amount} from launches that no import shows as ended.")
             self.ledger.query(f"UPDATE launches SET is_released = 1 WHERE {_ENDED_WITHOUT_JOB_ID}", sent.id)
             writer.set_status(sent.id, Status.CLOSED, note, " ".join(details))
         return self.get(request_id)
@@ -182,7 +189,9 @@ class RequestStore:
         """Replace an open approval's forecast. This adds no event, because following a log sends many."""
         with self.step(request_id, "given a forecast", [Status.APPROVED]) as (writer, sent):
             update: dict[str, object] = {"by": str(self.actor), "made_on": self.ledger.today()}
-            if sent.outlook:
+            if not sent.estimate.has_price:
+                update |= {"usd": 0.0, "low_usd": 0.0, "high_usd": 0.0, "usd_by_run": {}}
+            elif sent.outlook:
                 update["usd_by_run"] = sent.outlook.usd_by_run | outlook.usd_by_run
             writer.update(sent.id, outlook=outlook.model_copy(update=update).model_dump_json())
         return self.get(request_id)
@@ -208,7 +217,7 @@ class RequestStore:
                     "You cannot approve your own request: ask another lead. Nothing was changed."
                 )
             usd, gpu_hours = _amount_to_approve(sent.estimate, usd, gpu_hours)
-            fraction = min(usd / sent.estimate.asked_usd, 1)
+            fraction = min(sent.estimate.share_of_asked(usd, gpu_hours), 1)
             problems = self.review(sent, fraction).problems()
             if problems and not NOTE.read(note):
                 raise RejectedError(
@@ -217,7 +226,7 @@ class RequestStore:
             details = [f"Approved despite a blocking finding: {problem}" for problem in problems]
             for plan in self._replaced_plans(sent):
                 self.ledger.delete(plan.id)
-                details.append(f"It replaces plan {plan.id}.")
+                details.append(f"It replaces planned entry {plan.id}.")
             days = asked_demand(sent.estimate, sent.project, self.ledger.today()).scaled(fraction).days
             writer.update(
                 sent.id, status=Status.APPROVED, approved_usd=usd, approved_gpu_hours=gpu_hours, days=days
@@ -302,19 +311,23 @@ class RequestStore:
             raise InputError(
                 "This is example data, which cannot be sent to a real ledger. Write your own request."
             )
-        request = request.with_prices()
-        priced = price_request(request)
+        made_from = [request, *made_from]
+        priced = drafts.price_in(self.ledger, request.with_prices())
+        request = priced.plan
+        if not (priced.cost_usd or priced.gpu_hours):
+            raise InputError("This plan costs nothing, so there is nothing to approve.")
         estimate = RequestEstimate.of(priced, check_request(priced))
         writer.add_revision(request_id, request.to_json(), estimate.model_dump_json())
         writer.update(
             request_id,
             status=Status.SUBMITTED,
             project=self.ledger.spelling(request.project or UNASSIGNED),
-            purpose=request.purpose,
+            purpose=request.name,
             asked_usd=estimate.asked_usd,
             payoff_per_usd=estimate.payoff_per_usd,
-            start=day_to_seconds(request.starts or self.ledger.today()),
+            start=day_to_seconds(estimate.starts or self.ledger.today()),
             days=estimate.days,
+            pace=json.dumps(estimate.pace) if estimate.pace else "",
         )
         for draft in (request, *made_from):
             self.ledger.query(
@@ -329,19 +342,22 @@ def _amount_to_approve(
     """Return the USD and GPU-hours to approve, given at most one of them, at the price that was asked for."""
     if usd is not None and gpu_hours is not None:
         raise InputError("Give the amount to approve in dollars or in GPU-hours, not both.")
-    # A partial approval scales the GPU work and the CPU work by the same factor.
-    gpu_hours_per_usd = asked.asked_gpu_hours / asked.asked_usd
+    # A partial approval scales every part of the request by the same factor.
     if usd is not None:
+        if not asked.has_price:
+            raise InputError("Its GPUs have no price. Give the amount to approve in GPU-hours.")
         usd = round(AMOUNT_USD.read(usd), 2)
-        gpu_hours = usd * gpu_hours_per_usd
+        gpu_hours = usd * asked.asked_gpu_hours / asked.asked_usd
     elif gpu_hours is not None:
         if not asked.asked_gpu_hours:
             raise InputError("It asks for no GPU-hours. Give the amount to approve in dollars.")
         gpu_hours = AMOUNT_GPU_HOURS.read(gpu_hours)
-        usd = max(round(gpu_hours / gpu_hours_per_usd, 2), 0.01)
+        usd = asked.asked_usd and max(round(gpu_hours * asked.asked_usd / asked.asked_gpu_hours, 2), 0.01)
     else:
         return asked.asked_usd, asked.asked_gpu_hours
-    if exceeds(usd, asked.asked_usd):
-        amount = f"{display.usd_exact(asked.asked_usd)} ({asked.asked_hours})"
-        raise InputError(f"It asks for {amount}, and more cannot be approved. Ask for changes instead.")
+    # Hours that were copied from the screen are rounded.
+    if exceeds(asked.share_of_asked(usd, gpu_hours - TOLERANCE), 1):
+        raise InputError(
+            f"It asks for {asked.asked_in_full}, and more cannot be approved. Ask for changes instead."
+        )
     return usd, gpu_hours

@@ -18,13 +18,13 @@ def match_site_gpu(site_name: str) -> Accelerator | None:
 
     def match_score(gpu: Accelerator) -> tuple[int, bool]:
         """Return how many parts of the id the name has. The model's default variant wins a tie."""
-        return len(terms & set(gpu.id.split("-"))), gpu is match_accelerator(_model_name(gpu))
+        return len(terms & set(gpu.id.split("-"))), gpu is match_accelerator(model_name(gpu))
 
-    variants = [gpu for gpu in accelerators().values() if _model_name(gpu) in terms]
+    variants = [gpu for gpu in accelerators().values() if model_name(gpu) in terms]
     by_alias = next(filter(None, map(match_accelerator, words)), None)
     return match_accelerator(site_name) or max(variants, key=match_score, default=by_alias)
 
 
-def _model_name(gpu: Accelerator) -> str:
+def model_name(gpu: Accelerator) -> str:
     """Return a GPU's id without its form factor, memory or hyphens: `a100-sxm-80` gives `a100`."""
     return re.sub(r"-(sxm|pcie|nvl)\b.*|-", "", gpu.id)

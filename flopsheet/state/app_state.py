@@ -1,6 +1,6 @@
 """Everything that a visitor has entered, on every page."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -13,15 +13,17 @@ from costcore.estimator.scenario import Scenario
 from costcore.estimator.throughput import check_speed
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
+from costcore.planning.compute_optimal import ModelGoal
 from costcore.planning.cuts import Halving
 from costcore.planning.ownership import Ownership
 from costcore.planning.payoff import Payoff
-from costcore.planning.scale_up import MODEL_BUDGET, ScaleUp
+from costcore.planning.scale_up import ScaleUp
 from costcore.planning.search import Search
 from costcore.planning.sweep import MAX_SWEEPS, SPENT, Axis, Sweep
 from flopsheet.advice.hosted import HOSTED_PRICE
 from flopsheet.compare.study import Study
 from flopsheet.ledger.entries import PROJECT
+from flopsheet.plans.templates import template
 from flopsheet.queue.settings import Queue
 from flopsheet.requests.request import MAX_REQUESTS_RANKED, Request
 from flopsheet.state.budget_view import BudgetView
@@ -55,10 +57,10 @@ class AppState(Inputs):
     other_kinds: tuple[SavedRun, ...] = Field(default=(), max_length=len(WORKLOADS))
     pinned: Scenario | None = None
     budget: Annotated[float, BUDGET] = 5000.0
-    model_budget: Annotated[float, MODEL_BUDGET] = 5000.0
     spent: Annotated[float, SPENT] = 0.0
     hosted_price: Annotated[float | None, HOSTED_PRICE] = None
     scale_up: ScaleUp = ScaleUp()
+    best_model: ModelGoal = ModelGoal()
     search: Search = Search()
     textbook_curve: bool = False
     cost_axes: Annotated[str, ScaleUp.declared("axes")] = "Log"
@@ -70,7 +72,11 @@ class AppState(Inputs):
     payoff: Payoff = Payoff()  # of the sweeps
     project: Annotated[str | None, PROJECT] = None
     budget_view: BudgetView = BudgetView()
-    request: Request | None = None
+    request: Request | None = None  # the plan
+    open_stage: int = Field(default=0, ge=0)
+    stage_is_on: Literal["estimate", "sweep"] | None = (
+        None  # the page on which the open stage is being edited
+    )
     # The id of the submitted request that `request` revises.
     revises: str | None = Field(default=None, pattern=r"^\w{1,40}$")
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
@@ -83,6 +89,8 @@ class AppState(Inputs):
 
     def edit(self, /, *, replaces_run: bool = False, **changes: Any) -> Self:
         """Return a changed copy. With `replaces_run`, the open run is first saved under its training type."""
+        if changes.keys() & {"request", "open_stage"}:
+            changes.setdefault("stage_is_on", None)
         if not replaces_run:
             if isinstance(changes.get("run"), Scenario):
                 changes["run"] = after_edit(self.run, changes["run"])
@@ -127,9 +135,16 @@ class AppState(Inputs):
         """Return the state with the speed that the run's input mode asks for. None clears the speed."""
         return self.edit(run=with_mode_speed(self.run, speed, self.set_aside))
 
-    def for_live_views(self) -> Self:
-        """Return the state without the large parts that no live view reads."""
-        unused = dict.fromkeys(("study", "request", "revises", "pinned", "track", "project"))
+    @property
+    def plan(self) -> Request:
+        """The user's plan, or else the example that the Plan page opens on."""
+        return self.request or template()
+
+    def for_live_views(self, uses_plan: bool = False) -> Self:
+        """Return the state without the large parts that a live view does not read."""
+        unused = dict.fromkeys(("study", "revises", "pinned", "track", "project"))
+        if not uses_plan:
+            unused["request"] = None
         return self.model_copy(update={**unused, "other_requests": (), "other_kinds": ()})
 
     @property
@@ -149,7 +164,9 @@ class AppState(Inputs):
         return run
 
     @model_validator(mode="after")
-    def _clamp_open_sweep(self) -> Self:
+    def _clamp_indexes(self) -> Self:
+        if self.open_stage:
+            self.__dict__["open_stage"] = min(self.open_stage, len(self.plan.stages) - 1)
         self.__dict__["open_sweep"] = min(self.open_sweep, len(self.sweeps) - 1)
         return self
 

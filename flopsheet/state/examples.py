@@ -5,7 +5,10 @@ from typing import Any
 from costcore.estimator.scenario import Scenario
 from costcore.estimator.workloads import WORKLOADS
 from costcore.planning.capacity import Capacity
+from costcore.planning.compute_optimal import ModelGoal
+from costcore.planning.plan import Stage
 from costcore.planning.scale_up import ScaleUp
+from costcore.planning.search import Search
 from costcore.planning.sweep import Axis, Sweep
 from flopsheet.requests.request import Request
 from flopsheet.state.app_state import FIRST_SWEEP, AppState, open_run_changes
@@ -27,6 +30,12 @@ SCALE_UP: Examples = {
             [{"scale": scale, "cost_usd": cost, "invented": True} for scale, cost in _PILOTS]
         )
     },
+}
+
+BEST_MODEL: Examples = {
+    "$250,000 in six weeks": {"best_model": ModelGoal(), "search": Search(deadline=6 * 168)},
+    "To serve 10T tokens": {"best_model": ModelGoal(serve_tokens=1e13), "search": Search(deadline=6 * 168)},
+    "$5,000 in a week": {"best_model": ModelGoal(budget=5000), "search": Search(deadline=168)},
 }
 
 GPUS: Examples = {
@@ -66,8 +75,8 @@ SWEEP: Examples = {
 }
 
 REQUEST = Request(
-    purpose="Example: pretrain a 350M baseline",
-    runs=(Scenario(params=350e6, tokens=1e11, gpus=512, price=3.5),),
+    name="Example: pretrain a 350M baseline",
+    stages=(Stage(run=Scenario(params=350e6, tokens=1e11, gpus=512, price=3.5)),),
     requested_gpu_hours=1500,
     deadline=72,
     budget=4000,
@@ -79,8 +88,8 @@ REVIEW: Examples = {
     "Too many GPUs": {"request": REQUEST},
     "A $50 trial": {
         "request": Request(
-            purpose="Example: a quick trial",
-            runs=(Scenario(gpu_hours=25, gpus=1, price=2),),
+            name="Example: a quick trial",
+            stages=(Stage(run=Scenario(gpu_hours=25, gpus=1, price=2)),),
             budget=5000,
             payoff_usd=20_000,
             payoff_probability=0.1,
@@ -89,8 +98,8 @@ REVIEW: Examples = {
     },
     "A $5,000 search": {
         "request": Request(
-            purpose="Example: a wide search",
-            sweeps=(FIRST_SWEEP.edit(axes=(), runs=250, gpu_hours=10, price=2),),
+            name="Example: a wide search",
+            stages=(Stage(name="Tuning", runs=250, gpu_hours=10, price=2),),
             budget=5000,
             payoff_usd=10_000,
             payoff_probability=0.2,

@@ -10,13 +10,13 @@ from costcore.base.errors import InputError, quoted
 from costcore.estimator.scenario import Scenario
 from flopsheet.files.text import decode, is_parquet
 
-FileKind = Literal["trainer", "model", "scenario", "sweep", "log", "dataset"]
+FileKind = Literal["trainer", "model", "scenario", "sweep", "plan", "log", "dataset"]
 
 _TABLE_NAME = re.compile(r".*\.(jsonl|ndjson|csv|tsv)(\.gz|\.zip)?", re.IGNORECASE)
 _RECORDS = re.compile(r"\s*+(\[\s*+\{|\{.*\}[ \t\r]*+\n\s*+\{)")
 _SCRIPT_SIGN = re.compile(r"\A#!|\.py\b.{0,200} (-m|--multirun)\b")
 _SCENARIO_KEYS = {"tokens", "params", "gpu_hours", "examples", "samples", "audio_hours", "run_time"}
-_OTHER_DOCUMENTS = {"request": "Review", "study": "Compare"}
+_OTHER_DOCUMENTS = {"request": "Plan", "study": "Compare"}
 
 
 def identify_json(content: bytes | str) -> FileKind | None:
@@ -40,6 +40,7 @@ def identify_json(content: bytes | str) -> FileKind | None:
 def identify(content: bytes, name: str) -> FileKind:
     """Return the kind of any file, or raise an InputError that says what is wrong with it."""
     # These are slow to import, and a command needs only the function above.
+    from flopsheet.plans.reader import looks_like_plan
     from flopsheet.sweeps import read_sweeps
     from flopsheet.tracking import looks_like_log
     from flopsheet.trainers.config_files import SeveralRunsError, list_formats, read_config_file
@@ -55,6 +56,8 @@ def identify(content: bytes, name: str) -> FileKind:
     )
     if looks_like_log(text):
         return "log"
+    if looks_like_plan(text) and not is_large and not _TABLE_NAME.fullmatch(name):
+        return "plan"
     if _TABLE_NAME.fullmatch(name) or _RECORDS.match(text):
         return "dataset"
     if kind := identify_json(content):
@@ -71,5 +74,13 @@ def identify(content: bytes, name: str) -> FileKind:
             return "sweep"
     raise InputError(
         f"{name} is in no known format. Flopsheet reads configs and launch scripts of {list_formats()}; "
-        "a model's config.json; a scenario; a sweep; a training log; and a dataset in JSONL, JSON, CSV or Parquet."
+        "a model's config.json; a scenario; a sweep; a plan; a training log; and a dataset in JSONL, JSON, CSV "
+        "or Parquet."
     )
+
+
+def is_trainer_config(content: bytes, name: str) -> bool:
+    """Return whether a file is a trainer's config or launch script."""
+    with suppress(InputError):
+        return identify(content, name) == "trainer"
+    return False

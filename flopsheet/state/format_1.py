@@ -25,7 +25,6 @@ _PARTS: FrozenDefaults = {
         "k": 1.2,
         "grows": "Model or data",
         "axes": "Linear",
-        "loss_law": "Besiroglu et al. 2024",
     },
     "search": {
         "deadline": 336.0,
@@ -72,7 +71,7 @@ _DEFAULTS: FrozenDefaults = {
     **SWEEP_DEFAULTS,
     "search.own_offers": {"provider": "your list"},
     # Each of these documents migrates itself.
-    **{part: {"version": 1} for part in ("run", "pinned", "request", "other_requests", "study")},
+    **{part: {"version": 1} for part in ("run", "pinned", "study")},
 }
 
 

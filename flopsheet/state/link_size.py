@@ -7,18 +7,19 @@ from functools import partial
 
 from costcore.planning.sweep import Sweep
 from flopsheet.compare import missing
+from flopsheet.requests.request import Request
 from flopsheet.state.app_state import AppState
 
 # A larger study is not even compressed to see whether it fits.
 _MAX_STUDY_VALUES = 20_000
 _MAX_AXIS_NAME_CHARS = 12
-_HISTORY_LABEL = "the past runs that correct the request's cost"
+_HISTORY_LABEL = "the past runs that correct the plan's cost"
 # The fields that can be dropped, and what messages call them.
 _LABELS = {
     "study": "the comparison",
     "other_requests": "the ranked requests",
     "sweeps": "the sweeps",
-    "request": "the request",
+    "request": "the plan",
 }
 
 
@@ -38,11 +39,14 @@ def shrink(app_state: AppState) -> Iterator[tuple[str, AppState]]:
                 app_state = app_state.edit(study=study)
                 yield label, app_state
         if field in ("sweeps", "request"):
-            request = request and request.edit(sweeps=[*map(_shorten_axis_names, request.sweeps)])
+            request = request and request.edit(stages=[*map(_shorten_axis_names, request.stages)])
             app_state = app_state.edit(sweeps=[*map(_shorten_axis_names, app_state.sweeps)], request=request)
             yield "the full names of the axes", app_state
-        if field == "request" and request and any(run.past_runs for run in request.runs):
-            request = request.edit(runs=[run.edit(past_runs=None) for run in request.runs])
+        if field == "request" and request and _has_history(request):
+            stages = [
+                stage.edit(run=stage.run and stage.run.edit(past_runs=None)) for stage in request.stages
+            ]
+            request = request.edit(stages=stages)
             app_state = app_state.edit(request=request, left_out=sorted({*app_state.left_out, "history"}))
             yield _HISTORY_LABEL, app_state
     for field in largest_first:
@@ -58,9 +62,13 @@ def missing_parts(app_state: AppState) -> list[str]:
     labels = [
         label for field, label in _LABELS.items() if field in left_out and _is_default(app_state, field)
     ]
-    if "history" in left_out and request and request.runs and not any(run.past_runs for run in request.runs):
+    if "history" in left_out and request and not _has_history(request):
         labels.append(_HISTORY_LABEL)
     return labels
+
+
+def _has_history(request: Request) -> bool:
+    return any(stage.run and stage.run.past_runs for stage in request.stages)
 
 
 def _compressed_bytes(app_state: AppState, field: str) -> float:

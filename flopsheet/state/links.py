@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from costcore.base.documents import FORMAT_VERSION, check_version
 from costcore.base.errors import InputError
 from costcore.estimator.pricing import with_price
-from flopsheet.state import format_1, link_size
+from flopsheet.state import format_1, format_2, link_size
 from flopsheet.state.app_state import AppState
 
 # The query parameters: the token, the open tab, and the id of a submitted request.
@@ -69,9 +69,8 @@ def from_token(token: str) -> AppState:
     # zlib verifies its checksum only at the end of the stream.
     if not (decompressor.eof and isinstance(fields, dict)):
         raise InputError(_DAMAGED)
-    if "budget" in fields:
-        # Earlier links in both formats have one budget, for the month and for the model.
-        fields.setdefault("model_budget", fields["budget"])
+    if version <= 2:
+        fields = format_2.upgraded(fields, version)
     try:
         return format_1.migrate(fields) if version == 1 else AppState.build(**fields)
     except InputError as error:
@@ -117,9 +116,6 @@ def _to_json(app_state: AppState) -> bytes:
     pinned = app_state.pinned and with_price(app_state.pinned)
     priced = {"run": with_price(app_state.run), "pinned": pinned, "other_kinds": saved_runs}
     fields = app_state.model_copy(update=priced).model_dump(mode="json", exclude_defaults=True)
-    if "budget" in fields:
-        # Written even at its default, or `from_token` would read the monthly budget in its place.
-        fields["model_budget"] = app_state.model_budget
     return to_json(fields)
 
 

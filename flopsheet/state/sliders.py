@@ -59,17 +59,27 @@ _STEPS: dict[str, Sequence[float]] = {
     "run.mfu": _hundredths(1, 100),
     "run.price": [*(tenths / 10 for tenths in range(1, 20)), *(quarters / 4 for quarters in range(8, 49))],
     "budget": _log_steps(100, 1e7),
-    "model_budget": _log_steps(100, 1e7),
+    "best_model.budget": _log_steps(100, 1e8),
+    "best_model.ablation_share": [share / 100 for share in range(0, 81, 5)],
+    "best_model.serve_tokens": [0, *_log_steps(1e11, 5e14)],
+    "search.deadline": [
+        6,
+        12,
+        *(24 * days for days in (1, 2, 3, 5, 7, 10, 14, 21, 28, 35, 42, 56, 70, 90, 120, 180)),
+    ],
+    "search.confidence": [*(percent / 100 for percent in range(50, 96, 5)), 0.99],
     "scale_up.k": _hundredths(20, 300),
     "scale_up.scale": _log_steps(1.2, 1e4),
     "ownership.share_used": _hundredths(1, 100),
+    "request.margin": _hundredths(0, 100),
+    "request.stages.#.runs": [*range(1, 10), *_log_steps(10, 1e4)],
     "sweeps.#.gpu_hours": _log_steps(0.1, 1e5),
     "sweeps.#.machine_hours": _log_steps(0.01, 1e4),
     "sweeps.#.parallel": _doublings(1, 1024),
     "sweeps.#.runs": [*range(1, 10), *_log_steps(10, 1e5)],
     "sweeps.#.axes.#.count": [*range(1, 20), *range(20, 50, 2), *range(50, 101, 10)],
 }
-_LIST_INDEX = re.compile(r"\b[0-9]{1,2}\b")
+_LIST_INDEX = re.compile(r"\b[0-9]{1,3}\b")
 
 
 class Slider(NamedTuple):
@@ -86,6 +96,7 @@ class Slider(NamedTuple):
 
     def apply(self, app_state: AppState, text: str) -> AppState:
         """Return the state with the field set from this text."""
+        app_state = _with_own_plan(app_state, self.path)
         model = get_at(app_state, self.path)
         value = read_box(model, self.field, text)
         if (*self.path, self.field) in (("run", "gpu_hours"), ("run", "run_time")):
@@ -103,12 +114,19 @@ class Slider(NamedTuple):
         return edited
 
 
+def _with_own_plan(app_state: AppState, path: FieldPath) -> AppState:
+    """Return the state with the example as its plan, if the path leads into a plan and it has none."""
+    if path[:1] == ("request",) and app_state.request is None:
+        return app_state.edit(request=app_state.plan.with_prices())
+    return app_state
+
+
 def slider(app_state: AppState, key: str) -> Slider:
     """Return the slider for a key such as `run.params` or `sweeps.0.gpu_hours`, or raise an InputError."""
     *names, field = key.split(".")
     try:
         steps = _STEPS[_LIST_INDEX.sub("#", key)]
         path = tuple(int(name) if name.isdigit() else name for name in names)
-        return Slider(path, field, get_at(app_state, path).quantity(field), steps)
+        return Slider(path, field, get_at(_with_own_plan(app_state, path), path).quantity(field), steps)
     except (LookupError, AttributeError):
         raise InputError(f"There is no slider for {quoted(key)}.") from None

@@ -6,14 +6,14 @@ from typing import Any
 from costcore.base import display
 from costcore.base.errors import InputError
 from costcore.catalog.accelerators import CPU
-from costcore.estimator import Spend, overheads
+from costcore.estimator import overheads
 from costcore.estimator.conditions import DEGREES, MODEL_FIELDS
 from costcore.estimator.resolved import resolve
 from costcore.estimator.scenario import Scenario
-from costcore.planning.sweep import PricedSweep
+from costcore.planning.price_edits import HARDWARE_AND_PRICE
+from costcore.planning.priced_plan import PricedStage
 from flopsheet.files.questions import Question
 from flopsheet.requests.pricing import price_request
-from flopsheet.requests.request import Request
 from flopsheet.requests.sent_requests import SentRequest
 from flopsheet.requests.store import RequestStore
 from flopsheet.state.app_state import AppState, open_run_changes
@@ -25,46 +25,48 @@ from flopsheet.tracking.progress import Progress
 # Trainers count parameters in different ways. Beyond this factor, the log is of another model.
 _SAME_MODEL_FACTOR = 1.15
 _SAME_BATCH_FACTOR = 1.1
-_HARDWARE_FIELDS = ("gpu", "peak_tflops", "memory_gb", "price", "spot", "on_demand_quote", "spot_quote")
 
 
 def list_runs(store: RequestStore, request: SentRequest) -> dict[int, str]:
-    """Return the names of a request's runs, numbered from 1."""
-    run_count = len(store.document(request).runs)
-    return {number: name for number, (name, _) in enumerate(request.estimate.parts[:run_count], start=1)}
+    """Return the names of a request's stages that are one run each, by their number in the plan."""
+    named = zip(store.document(request).stages, request.estimate.parts, strict=False)
+    return {number: name for number, (stage, (name, _)) in enumerate(named, start=1) if stage.is_single_run}
 
 
 def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str) -> RunPlan:
     """Return a request's plan for the tracked run. Raise a Question if it is unclear which of its runs that is."""
     request = store.get(request_id)
-    document, estimate = store.document(request), request.estimate
-    runs = document.runs_as_priced
+    document, estimate, runs = store.document(request), request.estimate, list_runs(store, request)
     on_cpu = tracked.gpu.lower() == CPU.id if tracked.gpu else not document.uses_gpus
     mean_price = estimate.usd_per_machine_hour if on_cpu else estimate.usd_per_gpu_hour
     plan = RunPlan(mean_price, "the request's mean price", on_cpu)
     run_number, other_usd, other_gpu_hours = None, 0.0, 0.0
+    stages = price_request(document).stages
     if runs:
-        run_number = (tracked.run or 0) if len(runs) > 1 else 1
-        if not 1 <= run_number <= len(runs):
-            choices = {str(number): name for number, name in list_runs(store, request).items()}
+        run_number = (tracked.run or 0) if len(runs) > 1 else next(iter(runs))
+        if run_number not in runs:
+            choices = {str(number): name for number, name in runs.items()}
             raise Question(
                 f"Request {request.id} has {len(runs)} runs. Which one wrote this log?", "run", choices
             )
+        (run,) = document.stages[run_number - 1].scenarios
         # The last part is the request's total.
         costs = {number: usd for number, (_, usd) in enumerate(estimate.parts[:-1], start=1)}
-        plan = plan_with_price(tracked, runs[run_number - 1])
-        plan.run, plan.estimate_usd = runs[run_number - 1], costs[run_number]
+        plan = plan_with_price(tracked, run)
+        plan.run, plan.estimate_usd = run, costs[run_number] or None
         if request.outlook:
             costs |= request.outlook.usd_by_run
         del costs[run_number]
-        other_usd, other_gpu_hours = sum(costs.values()), _gpu_hours_of(costs, document)
+        other_usd = sum(costs.values())
+        other_gpu_hours = sum(_gpu_hours_for(usd, stages[number - 1]) for number, usd in costs.items())
     else:
-        plan.sweep_runs = sum(sweep.runs for sweep in price_request(document).sweeps)
+        plan.sweep_runs = sum(stage.runs for stage in stages)
+    if not (estimate.has_price or plan.price or plan.on_cpu):
+        plan.price, plan.price_source = 1.0, "nominal, since the request's GPUs have no price"
     plan.run_source = f"request {request.id}"
-    if request.approved_usd:
+    if request.was_approved:
         plan.approval = Approval(
-            request.approved_usd,
-            request.approved_gpu_hours,
+            *request.limits,
             request.spent_usd,
             request.spent_gpu_hours,
             other_usd,
@@ -74,13 +76,9 @@ def plan_from_request(tracked: TrackInputs, store: RequestStore, request_id: str
     return plan
 
 
-def _gpu_hours_of(costs: dict[int, float], request: Request) -> float:
-    """Return the GPU-hours that these costs buy. The keys number the request's runs from 1, and then its sweeps."""
-    priced = price_request(request)
-    parts: list[Spend[float] | PricedSweep] = [*(run.likely for run in priced.runs), *priced.sweeps]
-    return sum(
-        usd * parts[number - 1].gpu_hours / parts[number - 1].cost_usd for number, usd in costs.items()
-    )
+def _gpu_hours_for(usd: float, stage: PricedStage) -> float:
+    """Return the GPU-hours that a stage takes at this cost. Without a price, they are its likely ones."""
+    return stage.gpu_hours * (usd / stage.cost_usd if stage.cost_usd else 1)
 
 
 def apply_logged_speed(app_state: AppState, progress: Progress) -> tuple[AppState, bool]:
@@ -211,7 +209,7 @@ def _run_from_log(run: Scenario, progress: Progress, hardware: Scenario) -> Scen
             "Describe the run on Estimate first, or give the total steps here."
         )
     logged_run = Scenario.build(
-        **{field: getattr(hardware, field) for field in _HARDWARE_FIELDS},
+        **{field: getattr(hardware, field) for field in HARDWARE_AND_PRICE},
         workload=run.workload if run.kind.generates else None,
         steps=progress.total_steps,
         gpus=progress.gpus,

@@ -104,7 +104,7 @@ class TrackReport:
         progress, log, run, warnings = self.progress, self.log, self.progress.plan.run, []
         approval, sweep_runs = progress.plan.approval, progress.plan.sweep_runs
         sweep_usd = sweep_runs * self.forecast.likely.cost_usd
-        if approval and sweep_runs > 1 and sweep_usd > approval.usd:
+        if approval and sweep_runs > 1 and sweep_usd > approval.usd > 0:
             warnings.append(
                 f"The request is for {sweep_runs:,} runs. If this log is one of them, they will cost "
                 f"{display.usd(sweep_usd)} at this rate, which is over the approval."

@@ -31,7 +31,7 @@ def show_tab() -> None:
 
 def _show_bills(bills: list[RequestBill]) -> None:
     layout.text(summarize_bills(bills))
-    billed = [bill for bill in bills if bill.spent_usd > 0]
+    billed = [bill for bill in bills if bill.spent_usd > 0 and bill.likely_usd]
     if billed:
         layout.chart(build_bills_chart(billed))
     if bills:

@@ -38,7 +38,7 @@ def show_entries(view: View) -> None:
     ]
     if rows:
         layout.table(rows, height=min(36 + 33 * len(rows), 300), column_config=_NUMBER_FORMATS)
-    layout.caption(f"The latest {len(listed):,} entries and plans that start in {view.month.name}.")
+    layout.caption(f"The latest {len(listed):,} entries, actual or planned, that start in {view.month.name}.")
     editable = {}
     if view.example_mark:
         layout.caption("The example cannot be changed. What you add goes into your own ledger.")

@@ -7,6 +7,8 @@ from flopsheet.files.model_config import read_config
 from flopsheet.files.text import decode, read_document
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.file_kinds import identify
+from flopsheet.state.plan_edits import with_plan
+from flopsheet.state.request_sources import request_from_file
 from flopsheet.trainers import lookups
 from flopsheet.trainers.config_files import MAX_FILE_BYTES
 from flopsheet.trainers.settings import Setting
@@ -18,11 +20,14 @@ from pages.ui import backend, layout, session, uploads
 from pages.ui.inputs import button
 
 _PASTED = "any_text.text"
-_LABEL = "Drop a trainer config, config.json, dataset, scenario, sweep or log"
+_LABEL = "Drop a trainer config, config.json, dataset, scenario, sweep, plan or log"
 
 
 def draw() -> None:
-    """Draw the box."""
+    """Draw the box, after opening any files that another page sent here."""
+    if uploads.FORWARDED in st.session_state:
+        with layout.show_errors_in_place(), session.undoable("Loaded the config."):
+            _open(st.session_state.pop(uploads.FORWARDED))
     with st.container(key="file-box", horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         uploads.upload_several(
             _LABEL, "any_file", backend.upload_limit(), _open, label_visibility="collapsed"
@@ -96,6 +101,11 @@ def _open_sweep(content: bytes, name: str) -> None:
     layout.request_page("sweep")
 
 
+def _open_plan(content: bytes, name: str) -> None:
+    session.use(with_plan(session.app_state(), request_from_file(content, name), revises=None, open_stage=0))
+    layout.request_page("plan")
+
+
 def _open_log(content: bytes, name: str) -> None:
     load_log(content, name)
     layout.request_page("track")
@@ -106,5 +116,6 @@ _OPENERS = {
     "dataset": _open_dataset,
     "scenario": _open_scenario,
     "sweep": _open_sweep,
+    "plan": _open_plan,
     "log": _open_log,
 }

@@ -15,7 +15,7 @@ from pages.estimate.live import PHASES_SLOT, cost
 from pages.estimate.memory import WAYS_TO_FIT, show_remedies
 from pages.estimate.scenarios import show_pinned_run, show_run_actions
 from pages.estimate.tabs import show_tabs
-from pages.shared import live_panel, team_prices
+from pages.shared import add_to_plan, live_panel, team_prices
 from pages.sidebar import sidebar
 from pages.ui import layout, session
 from pages.ui.inputs import widget_row
@@ -23,6 +23,7 @@ from pages.ui.inputs import widget_row
 with widget_row(key="title-and-file-box", vertical_alignment="center"):
     layout.title("What will this run cost?", width="content")
     file_box.draw()
+add_to_plan.show_open_stage("estimate")
 draft = config_form.open_draft()
 if draft is None:
     layout.examples("estimate", examples.ESTIMATE)

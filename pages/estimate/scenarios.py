@@ -1,57 +1,25 @@
-"""Pins a run for comparison, sends it as a request, and saves it."""
+"""Pins a run for comparison, adds it to the plan, sends it as a request, and saves it."""
 
 from contextlib import nullcontext
 
 import streamlit as st
 
 from costcore import Estimate, Scenario, estimate
-from costcore.base import display
 from costcore.estimator.pricing import with_price
+from costcore.planning.plan import Stage
 from flopsheet.advice.differences import differences
-from flopsheet.requests.request import Request
 from flopsheet.state.app_state import open_run_changes
-from flopsheet.state.request_sources import other_runs, request_from_state, with_runs
+from flopsheet.state.request_sources import request_for_run
+from pages.shared.add_to_plan import show_add_button
 from pages.shared.sending import USUAL_FIELDS, Sender
-from pages.ui import draft_storage, layout, session
-from pages.ui.inputs import button, pills
+from pages.ui import layout, session
+from pages.ui.inputs import button
 
-_SEND_KEY = "send.run"
-
-
-def _selected_runs(others: dict[str, Scenario]) -> list[str]:
-    """Return the other runs to include. The choice is part of the request's draft, so sending clears it."""
-    return [name for name in others if name in draft_storage.fields(_SEND_KEY).get("also", ())]
-
-
-def _build_request() -> Request:
-    app_state = session.app_state()
-    others = other_runs(app_state)
-    request = request_from_state(app_state, with_run=True, with_sweeps=False)
-    return with_runs(request, [others[name] for name in _selected_runs(others)])
-
-
-def _offer_other_runs() -> None:
-    others = other_runs(session.app_state())
-    if others:
-        names = {
-            name: f"{name}: {display.usd(estimate(run).likely.cost_usd)}" for name, run in others.items()
-        }
-        with st.container(key="pills-also"):
-            pills(
-                "Also include in this request",
-                f"{_SEND_KEY}.also",
-                names,
-                _selected_runs(others),
-                lambda selected: draft_storage.fields(_SEND_KEY).update(also=selected),
-                selection_mode="multi",
-            )
-
-
-_SENDER = Sender(_SEND_KEY, _build_request, (*USUAL_FIELDS, "project"), beside=_offer_other_runs)
+_SENDER = Sender("send.run", lambda: request_for_run(session.app_state()), (*USUAL_FIELDS, "project"))
 
 
 def show_run_actions(result: Estimate | None) -> None:
-    """Show the Pin, Send and Save buttons. `result` is None if the run has no price."""
+    """Show the Pin, Add to plan, Send and Save buttons. `result` is None if the run has no price."""
     run = with_price(session.app_state().run)
     with st.container(horizontal=True, width="content"):
         button(
@@ -62,8 +30,8 @@ def show_run_actions(result: Estimate | None) -> None:
             icon=":material/keep:",
             help="Keep this run, to compare it with your next changes.",
         )
-        if result:
-            _SENDER.button()
+        show_add_button("run", lambda: [Stage(run=session.app_state().run)])
+        _SENDER.button()
         layout.download(
             "Save this scenario",
             run.to_json,
@@ -71,8 +39,7 @@ def show_run_actions(result: Estimate | None) -> None:
             mime="application/json",
             help="To open it again, drop it in the box at the top. To share every page's inputs, copy the address.",
         )
-    if result:
-        _SENDER.panel()
+    _SENDER.panel()
 
 
 def _pin(run: Scenario) -> None:

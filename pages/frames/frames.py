@@ -10,9 +10,11 @@ from costcore.base.errors import quoted
 from costcore.catalog import prices
 from flopsheet.state import links, sliders
 from flopsheet.state.app_state import AppState
+from pages.best_model import live as best_model
 from pages.capacity import live as capacity
 from pages.estimate import live as estimate
 from pages.gpus import live as gpus
+from pages.plan import live as plan
 from pages.scale_up import live as scale_up
 from pages.sweep import live as sweep
 from pages.ui import markup
@@ -23,13 +25,14 @@ _BUILDERS: tuple[Callable[[AppState], LiveView[Any]], ...] = (
     estimate.cost,
     scale_up.pilot_view,
     scale_up.doubling_view,
-    scale_up.best_model_view,
+    best_model.best_model_view,
     gpus.tradeoff_view,
     gpus.cheapest_view,
     gpus.layout_view,
     capacity.spot_view,
     capacity.ownership_view,
     sweep.sweep_view,
+    plan.plan_view,
 )
 VIEWS = {view_name(build): build for build in _BUILDERS}
 
@@ -54,5 +57,8 @@ def build_frames(view: str, token: str, is_phone: bool, slider_key: str, steps: 
 @lru_cache(maxsize=64)
 def _drag_start(view: str, token: str, is_phone: bool, _price_edition: int) -> tuple[AppState, Viewport]:
     """Return the state at the start of a drag, and a viewport that keeps the axes of its chart."""
-    app_state, viewport = links.from_token(token).for_live_views(), default_viewport(is_phone)
+    app_state, viewport = (
+        links.from_token(token).for_live_views(view == view_name(plan.plan_view)),
+        default_viewport(is_phone),
+    )
     return app_state, replace(viewport, before=VIEWS[view](app_state).chart(viewport).canvas)

@@ -23,7 +23,6 @@ from pages.ui import backend, identity, input_errors, layout, session
 from pages.ui.drafts import Draft
 from pages.ui.inputs import button, multiselect, widget_row
 
-_ENDED = (Status.DECLINED, Status.WITHDRAWN, Status.CLOSED)
 _OUTCOME_LABEL = "Did it do its planned work?"
 _OUTCOMES = {"": "As its jobs show"} | {outcome.value: f"It {outcome.label}" for outcome in Outcome}
 
@@ -141,6 +140,8 @@ class RequestActions:
             hours = re.fullmatch(r"(?i)(.*?) ?(gpu[- ]?)?h(ours?)?", self.draft["usd"])
             if hours:
                 return store.approve(*self._step_arguments(), gpu_hours=hours[1])
+            if not self.sent.estimate.has_price:
+                return store.approve(*self._step_arguments(), gpu_hours=self.draft["usd"] or None)
             return store.approve(*self._step_arguments(), usd=self.draft["usd"] or None)
 
         with st.container(border=True):
@@ -150,7 +151,7 @@ class RequestActions:
                     "usd",
                     AMOUNT_USD.label,
                     help="If it is less than was asked for: $500, or 200 GPU-hours.",
-                    placeholder=f"All {display.usd_exact(self.sent.estimate.asked_usd)}",
+                    placeholder=f"All {self.sent.estimate.asked}",
                     width=185,
                 )
                 identity.name_box()
@@ -191,7 +192,7 @@ class RequestActions:
                     )
 
     def _show_links(self) -> None:
-        """Show the buttons that lead to the Track page or to the draft."""
+        """Show the buttons that lead to the Track page or to the Plan page."""
         sent = self.sent
 
         def track() -> None:
@@ -202,19 +203,19 @@ class RequestActions:
             layout.request_page("track")
 
         def edit(revises: str | None) -> None:
-            """Make the request the user's draft."""
+            """Make the request the user's plan."""
             self.draft.changes.clear()
             session.change(request=backend.request_store().document(sent), revises=revises)
-            open_request.show_tab("Draft")
+            open_request.go_to_plan_review()
 
         if sent.status is Status.APPROVED:
             undo_message = "Track now follows this request." if session.app_state().track else ""
             button("Track its log", f"{self.key}.track", track, undo_message, icon=":material/monitoring:")
-        options = {"undo_message": "It is now your draft.", "icon": ":material/edit:"}
-        if sent.status in _ENDED:
-            button("Start a new request from it", f"{self.key}.edit", partial(edit, None), **options)
-        elif sent.status in UNDECIDED and self.store.is_own(sent):
+        options = {"undo_message": "It is now your plan.", "icon": ":material/edit:"}
+        if sent.status in UNDECIDED and self.store.is_own(sent):
             button("Revise it", f"{self.key}.edit", partial(edit, sent.id), **options)
+        else:
+            button("Open a copy in Plan", f"{self.key}.edit", partial(edit, None), **options)
 
     def _show_matching(self) -> None:
         sent = self.sent

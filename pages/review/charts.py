@@ -1,36 +1,42 @@
 """The chart of a request's amounts."""
 
+import math
+
 from costcore.base import display
 from flopsheet.requests.reviews import Proposal, Review
 from flopsheet.requests.sent_requests import SentRequest
 from pages.ui.charts import BLUE, GRAY, ORANGE, PURPLE, RED, TEAL, Canvas, Chart, ChartAxis, row_axis
 
 
-def amounts_chart(review: Review, proposal: Proposal | None, sent: SentRequest | None) -> Chart:
+def amounts_chart(review: Review, proposal: Proposal | None, sent: SentRequest) -> Chart:
     """Return a bar for each of a request's amounts, with a line at the most that fits its budget."""
-    estimate = review.estimate
-    bars = [("Asked", estimate.asked_usd, GRAY), ("Likely", estimate.likely_usd, BLUE)]
+    estimate, amounts = review.estimate, sent.amounts
+    bars = [("Asked", amounts["asked"], GRAY), ("Likely", amounts["estimated"], BLUE)]
     if proposal:
-        bars.append(("Right-sized", proposal.priced.asked_usd, TEAL))
-    if sent and sent.approved_usd:
+        bars.append(("Right-sized", (proposal.priced.asked_usd, proposal.priced.asked_gpu_hours), TEAL))
+    if sent.was_approved:
         bars += [
-            ("Approved", sent.approved_usd, TEAL),
-            ("Reserved", sent.reserved_usd, PURPLE),
-            ("Spent", sent.spent_usd, RED if sent.overrun else ORANGE),
+            ("Approved", amounts["approved"], TEAL),
+            ("Reserved", amounts["reserved"], PURPLE),
+            ("Spent", amounts["spent"], RED if sent.overrun else ORANGE),
         ]
-    names, costs, colors = zip(*bars, strict=True)
-    available_usd = max(review.budget_usd or 0, 0)
-    x = ChartAxis.around(
-        "Cost (USD)", display.usd, [*costs, estimate.high_usd, available_usd], zero=True, pad=0.1
-    )
-    labels = [f"{name}<br><b>{display.usd(usd)}</b>" for name, usd, _ in bars]
+    names, pairs, colors = zip(*bars, strict=True)
+    costs, hours = zip(*pairs, strict=True)
+    title, show, values, available = "Cost (USD)", display.usd, costs, review.budget_usd
+    ends = (estimate.low_usd, estimate.high_usd)
+    if estimate.hours_range:
+        title, show, values, ends = "GPU-hours", display.count, hours, estimate.hours_range
+        if review.most_share < math.inf:
+            available = review.most_share * review.at_stake.gpu_hours
+    x = ChartAxis.around(title, show, [*values, *ends, max(available or 0, 0)], zero=True, pad=0.1)
+    labels = [f"{name}<br><b>{show(value)}</b>" for name, value in zip(names, values, strict=True)]
     canvas = Canvas(x, row_axis(labels, headroom=0.5), 110 + 46 * len(bars))
-    canvas.bars(costs, colors, width=0.55)
+    canvas.bars(values, colors, width=0.55)
     summary = "The request's amounts."
     if estimate.cost_range:
         below_likely = 1.4
-        canvas.whisker([estimate.low_usd, estimate.high_usd], [below_likely, below_likely], BLUE)
+        canvas.whisker(ends, [below_likely, below_likely], BLUE)
         summary += " The whisker is the 80% range."
-    if review.limit:
-        canvas.vertical(available_usd, f"Available, {display.usd(available_usd)}")
-    return Chart("request", summary, canvas, {"figure": names, "cost_usd": costs})
+    if available is not None:
+        canvas.vertical(max(available, 0), f"Available, {show(max(available, 0))}")
+    return Chart("request", summary, canvas, {"figure": names, "cost_usd": costs, "gpu_hours": hours})

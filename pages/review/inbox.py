@@ -1,4 +1,4 @@
-"""The Inbox tab: the requests that wait for the user, their own requests, and the open approvals."""
+"""The inbox: the requests that wait for the user, their own requests, and the open approvals."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -56,7 +56,7 @@ def show_inbox() -> None:
     _show_drafts_in_link()
 
     def open_one(sent: SentRequest) -> None:
-        """Open a request. An example opens as a draft."""
+        """Open a request. An example opens as a plan."""
         if example_mark:
             _open_draft(RequestStore(ledger).document(sent))
         else:
@@ -65,7 +65,7 @@ def show_inbox() -> None:
     search_text = ""
     if example_mark:
         layout.caption(
-            "No request has been sent yet. To send one, use Send for approval on Estimate or Sweep."
+            "No request has been sent yet. To send one, use Send for approval on Estimate, Sweep or Plan."
         )
     else:
         search_text = st.session_state.get(_SEARCH_TEXT, "")
@@ -89,19 +89,17 @@ def show_inbox() -> None:
 
 
 def _open_draft(request: Request) -> None:
-    with session.undoable(f"Opened {quoted(request.purpose)} as the draft."):
+    with session.undoable(f"Opened {quoted(request.name)} as the plan."):
         session.change(request=request, revises=None)
-    open_request.show_tab("Draft")
+    open_request.go_to_plan_review()
 
 
 def _describe_status(sent: SentRequest) -> str:
     status = sent.status.label.capitalize()
     if sent.overrun:
         status = f"It {sent.overrun}"
-    elif sent.spent_usd or sent.reserved_usd:
-        status += (
-            f": {display.usd_exact(sent.spent_usd)} spent and {display.usd_exact(sent.reserved_usd)} reserved"
-        )
+    elif sent.was_launched:
+        status += f": {sent.show('spent')} spent and {sent.show('reserved')} reserved"
     return f"{status}. {sent.forecast}".rstrip()
 
 
@@ -111,7 +109,6 @@ def _show_list(
     layout.heading(heading)
     name = heading.split()[0].lower()
     for sent in requests.first:
-        amount = display.usd_exact(sent.approved_usd or sent.estimate.asked_usd)
         facts = [sent.project, sent.estimate.kinds, sent.requester, sent.id]
         warnings = sum(finding.severity == "warning" for finding in sent.estimate.findings)
         if warnings and sent.status is Status.SUBMITTED:
@@ -119,7 +116,7 @@ def _show_list(
         remark = advice.get(sent.id) or _describe_status(sent)
         is_over = bool(sent.overrun) or sent.forecast_is_over
         with st.container(horizontal=True, vertical_alignment="center", key=f"row-{name}-{sent.id}"):
-            st.html(markup.row(sent.purpose, " · ".join(facts), amount, remark, is_over))
+            st.html(markup.row(sent.purpose, " · ".join(facts), sent.headline_amount, remark, is_over))
             button("Open", f"inbox.{name}.{sent.id}", partial(open_one, sent))
     hidden = requests.size - len(requests.first)
     if hidden:
@@ -134,7 +131,7 @@ def _show_drafts_in_link() -> None:
         return
     layout.heading("Drafts in this link")
     for number, request in enumerate(drafts, start=1):
-        label, action = escape_markdown(request.purpose), partial(_open_draft, request)
+        label, action = escape_markdown(request.name), partial(_open_draft, request)
         button(label, f"drafts.open.{number}", action, type="tertiary", icon=":material/draft:")
     with st.container(horizontal=True, vertical_alignment="center"):
         layout.caption("Open each draft and send it, to have it ranked here.")

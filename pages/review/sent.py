@@ -9,9 +9,11 @@ from costcore import InputError
 from costcore.base import display
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.sent_requests import HOURS, UNDECIDED, SentRequest, history_table, latest_decision
+from flopsheet.requests.stage_spend import table_with_spend
 from pages.review.actions import RequestActions
-from pages.review.sections import show_review
+from pages.review.charts import amounts_chart
 from pages.shared import open_request
+from pages.shared.sending import show_findings
 from pages.ui import backend, layout
 from pages.ui.inputs import button
 from pages.ui.layout import Metric
@@ -50,9 +52,26 @@ def show_request(request_id: str) -> None:
         # Today's catalog may be unable to price it. Its saved estimate is still valid.
         with suppress(InputError):
             proposal = review.proposal
-    with show_review(review, proposal, actions.show_proposal_button, sent):
+    left, right = st.columns([6, 5], gap="medium")
+    with left:
+        # One container, so that the controls below keep their place, and the focus, when the findings change.
+        with st.container():
+            if not sent.was_approved:
+                show_findings(review.findings)
+                if not review.findings:
+                    st.success("The review found no problems.", icon=":material/check_circle:")
+            if proposal:
+                with st.container(border=True):
+                    layout.answer(proposal.sentence, key="proposal")
+                    actions.show_proposal_button(proposal)
         actions.show(review, has_proposal=bool(proposal))
-    _, *stated_inputs = sent.estimate.asked_for.paragraphs
+    with right:
+        layout.chart(amounts_chart(review, proposal, sent))
+    terms, *stated_inputs = sent.estimate.asked_for.paragraphs
+    table = table_with_spend(store.ledger, sent)
+    if table:
+        layout.text_table(table[0], table[1:])
+    layout.caption(terms)
     if stated_inputs:
         layout.expander(
             "Inputs, as stated or read from a config", partial(_show_paragraphs, stated_inputs), "inputs"
@@ -74,25 +93,28 @@ def _show_paragraphs(paragraphs: list[str]) -> None:
 
 
 def _show_back_button() -> None:
-    go_back = partial(open_request.show_tab, "Inbox")
+    go_back = partial(open_request.show, None)
     button("Inbox", "request.back", go_back, type="tertiary", icon=":material/arrow_back:")
 
 
 def _show_metrics(sent: SentRequest) -> None:
-    estimate, usd = sent.estimate, display.usd_exact
+    estimate = sent.estimate
     approved_detail = sent.status.label.capitalize()
-    if sent.approved_usd:
+    if sent.was_approved:
         approved_detail = display.billed_hours(
             sent.approved_gpu_hours, sent.approved_machine_hours, HOURS.show
         )
     spent_detail = "Nothing is imported yet"
-    if sent.spent_usd and estimate.likely_usd:
-        spent_detail = f"{display.percent(sent.spent_usd / estimate.likely_usd)} of the estimate"
-    if sent.spent_gpu_hours:
+    spent, likely = (estimate.share_of_asked(*sent.amounts[name]) for name in ("spent", "estimated"))
+    if spent and likely:
+        spent_detail = f"{display.percent(spent / likely)} of the estimate"
+    if sent.spent_gpu_hours and estimate.has_price:
         spent_detail += f"; {HOURS.show(sent.spent_gpu_hours)}"
     layout.metrics(
-        Metric("Asked", usd(estimate.asked_usd), estimate.asked_hours),
-        Metric("Estimated", display.usd(estimate.likely_usd), estimate.cost_range or "From the hours given"),
-        Metric("Approved", usd(sent.approved_usd), approved_detail),
-        Metric("Spent", usd(sent.spent_usd), spent_detail),
+        Metric(
+            "Asked", estimate.asked, estimate.asked_hours if estimate.has_price else "Its GPUs have no price"
+        ),
+        Metric("Estimated", estimate.likely, estimate.cost_range or "From the hours given"),
+        Metric("Approved", sent.show("approved"), approved_detail),
+        Metric("Spent", sent.show("spent"), spent_detail),
     )

@@ -1,4 +1,4 @@
-"""Charts of a pilot's cost scaled up, and of the compute-optimal model."""
+"""The chart of a pilot's cost, scaled up."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costcore.base.display import count, number, times, usd
+from costcore.base.display import times, usd
 from costcore.base.sums import usd_split
 from costcore.formulas import Array, growth
-from costcore.planning.compute_optimal import FITTED_PARAMS, BestModel
 from costcore.planning.scale_up import Forecast, ScaleUp
 from flopsheet.advice.scale_up import describe_evidence
 from pages.ui.charts import BLUE, GRAY, ORANGE, Canvas, Chart, ChartAxis, Viewport, round_up, swatch
@@ -95,27 +94,3 @@ def handle_positions(plan: ScaleUp, canvas: Canvas, exponents: Sequence[float]) 
         "highest": margin["t"],
         "lowest": margin["t"] + height,
     }
-
-
-def loss_by_size_chart(best: BestModel, viewport: Viewport) -> Chart:
-    """Return predicted loss against model size, at the same compute."""
-    params, tokens, loss = best.same_compute()
-    x = ChartAxis.around("Model size (parameters)", count, params, log=True, pad=0.02)
-    canvas = Canvas(
-        x, ChartAxis.around("Predicted loss (nats per token)", number, loss, pad=0.5), viewport=viewport
-    )
-    tooltips = (
-        f"{count(n)} parameters on {count(d)} tokens: {nats:.3f}"
-        for n, d, nats in zip(params, tokens, loss, strict=True)
-    )
-    canvas.curve(params, loss, BLUE, hover=tooltips)
-    canvas.mark(best.params, best.loss, f"{count(best.params)} on {count(best.tokens)} tokens", "below")
-    canvas.label_if_room(params[0], loss[0], "Model<br>too small", ["above right"], 2)
-    canvas.label_if_room(params[-1], loss[-1], "Too few<br>tokens", ["above left"], 2)
-    summary = (
-        "Predicted loss of models that all take the same compute. The law predicts pretraining loss on its authors' "
-        "data, not quality on your task. It ignores serving cost, which favors a smaller model trained for longer."
-    )
-    if not FITTED_PARAMS[0] <= best.params <= FITTED_PARAMS[1]:
-        summary += " This size is outside the range that the law was fitted on."
-    return Chart("best-model", summary, canvas, {"params": params, "tokens": tokens, "loss": loss})

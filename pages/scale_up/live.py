@@ -1,4 +1,4 @@
-"""The live views of the Scale up page: from a pilot, from the run, and for a budget."""
+"""The live views of the Scale up page: from a pilot, and from the run."""
 
 from functools import partial
 
@@ -6,39 +6,21 @@ from costcore import estimate
 from costcore.base.calculation import Step
 from costcore.base.display import (
     count,
-    duration,
-    number,
     percent,
-    plural,
-    precise,
     signed,
     times,
     usd,
     usd_exact,
 )
 from costcore.base.sums import usd_split
-from costcore.estimator.steps import Key
-from costcore.planning.compute_optimal import BestModel, best_model
 from costcore.planning.cost_scaling import CostScaling
 from costcore.planning.scale_up import Forecast, forecast
 from flopsheet.advice.scale_up import describe_forecast
 from flopsheet.state.app_state import AppState
-from pages.scale_up.charts import loss_by_size_chart, power_law_chart
+from pages.scale_up.charts import power_law_chart
 from pages.shared.cost_curves import cost_curves
 from pages.ui.live_view import LiveView
 from pages.ui.markup import Metric
-
-_COST_STEPS = (
-    *(Key.SPEED, Key.CARRIED_SPEED, Key.MFU, Key.PRICE),
-    *(
-        Key.TEXTBOOK_TIME,
-        Key.TEXTBOOK_WALL,
-        Key.TEXTBOOK_COST,
-        Key.LIKELY_TIME,
-        Key.LIKELY_WALL,
-        Key.LIKELY_COST,
-    ),
-)
 
 
 def pilot_view(app_state: AppState) -> LiveView[Forecast]:
@@ -117,60 +99,3 @@ def doubling_steps(scaling: CostScaling) -> list[Step]:
         for name, doubled, why in zip(names, scaling.doubled_usd, _doubling_reasons(scaling), strict=True)
     ]
     return [*steps, *scaling.result.working]
-
-
-def best_model_view(app_state: AppState) -> LiveView[BestModel]:
-    """Return the view of the compute-optimal model for a budget."""
-    search = app_state.search
-    best = best_model(app_state.run, app_state.model_budget, app_state.scale_up.loss_law, search)
-    result, kind, note = best.result, app_state.run.kind, "This is the cheapest GPU count that finishes"
-    if not best.is_on_time:
-        note = "This is the fastest useful GPU count, since none finishes"
-    note += f" in {duration(search.deadline)} with {percent(search.confidence)} confidence."
-    answer = (
-        f"{usd(app_state.model_budget)} on {result.hardware} is best spent on about {count(best.params)} parameters "
-        f"and {count(best.tokens)} tokens."
-    )
-    if not kind.is_pretraining:
-        answer = f"In pretraining, {answer}"
-        note += f" There is no scaling law for {kind.name}. Only your run's GPU type and price are used here."
-    metrics = [
-        Metric("Parameters", count(best.params), "Dense, trained in full"),
-        Metric("Tokens", count(best.tokens), f"{number(best.tokens / best.params)} per parameter"),
-        Metric(
-            "Predicted loss",
-            f"{best.loss:.3g} nats",
-            "Per token",
-            "Cross-entropy in pretraining. Lower is better.",
-        ),
-        Metric("Wall time", duration(result.likely.wall_hours), f"On {plural(result.gpus, 'GPU')}"),
-    ]
-    return LiveView(best, answer, metrics, partial(loss_by_size_chart, best), note)
-
-
-def best_model_steps(best: BestModel, law_name: str) -> list[Step]:
-    """Return the calculation of the compute-optimal model, and of its cost."""
-    law = best.law
-    flops, size, tokens = map(precise, (best.flops, best.params, best.tokens))
-    return [
-        Step(
-            "Compute, C",
-            f"{flops} FLOPs",
-            source="chosen so that the likely cost below is just within the budget",
-        ),
-        Step(
-            "Best size, N",
-            f"{size} parameters",
-            "G × (C / 6)^(β / (α + β))",
-            f"{precise(law.g)} × ({flops} / 6)^{precise(law.size_exponent)}",
-            f"{law_name}; G = (αA / βB)^(1 / (α + β))",
-        ),
-        Step("Tokens, D", f"{tokens} tokens", "C / 6N", f"{flops} / (6 × {size})"),
-        Step(
-            "Loss",
-            f"{precise(best.loss)} nats per token",
-            "E + A / N^α + B / D^β",
-            f"{law.e} + {law.a} / ({size})^{law.alpha} + {law.b} / ({tokens})^{law.beta}",
-        ),
-        *best.result.steps(*_COST_STEPS),
-    ]

@@ -2,17 +2,14 @@
 
 import streamlit as st
 
-from costcore import InputError
-from costcore.base.display import rounded
 from costcore.estimator.quantities import EXPONENT
 from costcore.planning.scale_up import PRESETS, Forecast
 from flopsheet.advice.scale_up import forecast_steps
-from flopsheet.state import examples
+from flopsheet.state import examples, links
 from pages.scale_up import live
 from pages.scale_up.charts import handle_positions
 from pages.shared.live_panel import LivePanel, show_time_if_unpriced
 from pages.sidebar import sidebar
-from pages.sidebar.sidebar import Part
 from pages.ui import browser, layout, session
 from pages.ui.editor import Rows, quantity_column, table_editor
 from pages.ui.inputs import Form, button, pills, slider_data
@@ -127,43 +124,7 @@ def show_doubling() -> None:
     layout.show_calculation(live.doubling_steps(panel.result))
 
 
-def show_best_model() -> None:
-    """Draw the tab that finds the compute-optimal model for a budget."""
-    app_state = session.app_state()
-    is_pretraining = app_state.run.kind.is_pretraining and app_state.run.method == "full"
-    sidebar.show(Part.SPEED | Part.PRICE if is_pretraining else Part.PRICE)
-    try:
-        panel = LivePanel(live.best_model_view)
-    except InputError:
-        Form().slider("model_budget", width=280)
-        raise
-    best = panel.result
-    panel.headline()
-    layout.warnings(best.result.warnings)
-    panel.chart()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        Form().slider("model_budget", width=280)
-        Form("search").text("deadline", width=110)
-        PLAN.choice("loss_law")
-        if is_pretraining:
-            button(
-                "Make this my run",
-                "use_best",
-                lambda: session.change(
-                    run=best.result.run.edit(params=rounded(best.params), tokens=rounded(best.tokens))
-                ),
-                undo_message="Your run is now this model.",
-                icon=":material/check:",
-            )
-    layout.show_calculation(live.best_model_steps(best, app_state.scale_up.loss_law))
-
-
+if st.query_params.get(links.VIEW_PARAMETER) == "The best model for a budget":
+    layout.switch_to("best_model")  # Links may still name the tab that became that page.
 layout.title("How does cost grow with scale?")
-layout.tabs(
-    "scale_up",
-    {
-        "From a pilot": show_pilot,
-        "From your run": show_doubling,
-        "The best model for a budget": show_best_model,
-    },
-)
+layout.tabs("scale_up", {"From a pilot": show_pilot, "From your run": show_doubling})

@@ -22,10 +22,15 @@ T = TypeVar("T")
 class LivePanel(Generic[T]):
     """A live view of the visitor's state, whose parts the page draws where it wants them."""
 
-    def __init__(self, build: Callable[[AppState], LiveView[T]], app_state: AppState | None = None) -> None:
+    def __init__(
+        self,
+        build: Callable[[AppState], LiveView[T]],
+        app_state: AppState | None = None,
+        uses_plan: bool = False,
+    ) -> None:
         """Build the view. Pass an `app_state` to fill in values from the ledger, which frames cannot look up."""
         app_state, is_phone = app_state or session.app_state(), browser.is_phone()
-        name, token = view_name(build), links.to_token(app_state.for_live_views())
+        name, token = view_name(build), links.to_token(app_state.for_live_views(uses_plan))
         self._view = session.cached("live_view", (name, app_state), lambda: build(app_state))
         self.result = self._view.result
         self.viewport = default_viewport(is_phone)

@@ -75,6 +75,11 @@ def spending_chart(name: str, spending: Spending, viewport: Viewport, by_day: bo
         if passed_on:
             day = (passed_on - timeline.first_day).days + 0.5
             canvas.mark(day, budget, f"Passed on {display.day(passed_on)}", "above left")
+    if not by_day and 1 < len(spent) <= canvas.width_px // 60:
+        for middle, height, added in zip(
+            middles[:-1], spent, np.diff(spent, prepend=spending.already_spent), strict=False
+        ):
+            canvas.label_if_room(middle, height, f"+{show(added)}", ["above"], 2)
     if spending.alternative:
         label, other_timeline, other_amounts = spending.alternative
         other_spent = spending.already_spent + np.asarray(other_amounts) @ other_timeline.share_done(

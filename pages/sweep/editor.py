@@ -18,7 +18,11 @@ _AXES_SHOWN = 4
 
 def show_multipliers(sweep: Sweep) -> None:
     """List the sweep's cost multipliers, since their inputs are in a collapsed section."""
-    multipliers = [f"{axis.kept:,} {axis.name} for each trial" for axis in sweep.per_trial]
+    multipliers = []
+    if sweep.per_trial:
+        multipliers.append(
+            " × ".join(f"{axis.kept:,} {axis.name}" for axis in sweep.per_trial) + " for each trial"
+        )
     if sweep.first_fold:
         multipliers.append(f"folds that grow from {display.percent(sweep.first_fold)} of the data")
     if sweep.data_multiplier != 1:

@@ -5,7 +5,8 @@ import streamlit as st
 from costcore import InputError
 from flopsheet.advice.sweep import month_steps, payoff_steps
 from flopsheet.state import examples
-from pages.shared import live_panel, project_choice, sweep_file
+from flopsheet.state.request_sources import sweep_stages
+from pages.shared import add_to_plan, live_panel, project_choice, sweep_file
 from pages.sidebar import sidebar
 from pages.sidebar.sidebar import Part
 from pages.sweep import cuts, editor, project
@@ -14,6 +15,7 @@ from pages.ui import layout, session
 from pages.ui.inputs import Form, widget_row
 
 layout.title("How much of the budget does this sweep use?")
+add_to_plan.show_open_stage("sweep")
 layout.examples("sweep", examples.SWEEP)
 app_state, balance = session.app_state(), None
 sidebar_parts = Part(0)
@@ -61,10 +63,11 @@ with widget_row(vertical_alignment="bottom"):
     Form("payoff").text("payoff_probability", placeholder="Optional", width=170)
     panel.extra(PAYOFF_SLOT)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    project_choice.show_project_choice()
+    project_choice.show_project_choice(width=170)
     if not balance:
         Form().text("spent", width=150)
     editor.show_price(form, priced)
+    add_to_plan.show_add_button("sweeps", lambda: sweep_stages(session.app_state()))
     project.SENDER.button()
 project.SENDER.panel()
 layout.expander(

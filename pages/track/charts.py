@@ -16,7 +16,7 @@ def build_spend_chart(forecast: Forecast) -> Chart:
         (step, forecast.spend_at(seconds, untimed).cost_usd) for step, seconds, untimed in log.curve[:-1]
     ]
     steps, costs = zip((0, 0.0), *logged, (now, spent), strict=True)
-    available = plan.approval.usd - forecast.other_usd if plan.approval else 0
+    available = plan.approval.usd - forecast.other_usd if plan.approval and plan.approval.usd else 0
 
     canvas = Canvas(
         ChartAxis("Step", lambda step: display.count(round(step)), 0, 1.01 * max(*steps, end, 1)),
@@ -33,7 +33,7 @@ def build_spend_chart(forecast: Forecast) -> Chart:
     canvas.mark(now, spent, f"Spent {display.usd(spent)}", "below right")
     if forecast.other_usd:
         canvas.horizontal(available, f"Approval left for this run {display.usd(available)}")
-    elif plan.approval:
+    elif plan.approval and plan.approval.usd:
         canvas.horizontal(available, f"Approved {display.usd_exact(available)}")
     if plan.estimate_usd:
         canvas.horizontal(plan.estimate_usd, f"Estimate {display.usd(plan.estimate_usd)}", GRAY)

@@ -9,6 +9,7 @@ from pages.ui import browser, input_errors, session
 from pages.ui.streamlit_internals import is_history_navigation
 
 _ERROR_KEY = "link"
+_FORMAT_KEY = "link.format"
 _MAX_SNAPSHOTS = 64
 
 
@@ -22,6 +23,7 @@ def load(on_new_visit: Callable[[], object]) -> None:
             session.restore(snapshots[token])
         else:
             input_errors.attempt(_ERROR_KEY, lambda: session.use(links.from_token(token)))
+            st.session_state[_FORMAT_KEY] = token.partition(".")[0]
         _remember(token)
     elif not token and "initial_state" not in st.session_state:
         on_new_visit()
@@ -45,6 +47,11 @@ def save() -> None:
     missing = link_size.missing_parts(app_state)
     if missing:
         st.caption(f"This link had no room for {' or '.join(missing)}. Open the file again.")
+
+
+def has_just_opened(*formats: str) -> bool:
+    """Return whether a link in one of these formats was opened since this was last asked."""
+    return st.session_state.pop(_FORMAT_KEY, None) in formats
 
 
 def _snapshots() -> dict[str, session.Snapshot]:

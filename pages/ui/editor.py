@@ -84,6 +84,9 @@ def table_editor(
     grid = session.stored(f"{key}.grid", _Grid(0, [], []))
     if rows != grid.latest_rows or f"{key}.{grid.number}" not in st.session_state:
         grid = st.session_state[f"{key}.grid"] = _Grid(grid.number + 1, rows, rows)
+    if options.get("num_rows") == "fixed":
+        # Such a grid keeps its edits when its values change, so it can show what follows from them.
+        grid.initial_rows = rows
     widget = f"{key}.{grid.number}"
     input_errors.register_box(key, widget)
 

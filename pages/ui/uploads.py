@@ -12,6 +12,8 @@ from flopsheet.files.text import unpack_within
 from pages.ui import events, input_errors, session
 from pages.ui.questions import question_form
 
+FORWARDED = "uploads.forwarded"  # the session key of files that one page leaves for Estimate's box
+
 ReadFiles = Callable[[list[tuple[str, bytes]]], object]  # takes the name and content of each file
 
 

@@ -100,10 +100,7 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
         ),
         ("gpus", lambda visitor: visitor.click("use_count")),
         ("gpus", lambda visitor: visitor.tab("gpus", "Cheapest setup").click("apply.0")),
-        (
-            "scale_up",
-            lambda visitor: visitor.tab("scale_up", "The best model for a budget").click("use_best"),
-        ),
+        ("best_model", lambda visitor: visitor.click("use_best")),
         ("sweep", lambda visitor: visitor.click("cut.0")),
         (
             "sweep",
@@ -111,7 +108,8 @@ def test_an_assumption_looks_like_one_until_it_is_typed():
                 "sweep_file", "s.sh", "python t.py -m a=1,2"
             ),
         ),
-        ("review", lambda visitor: visitor.tab("review", "Draft").set("examples.review", "Too many GPUs")),
+        ("plan", lambda visitor: visitor.set("examples.plan", "Fine-tuning project")),
+        ("plan", lambda visitor: visitor.click("stage.remove")),
     ],
 )
 def test_whatever_replaces_work_can_be_undone(page, replace):

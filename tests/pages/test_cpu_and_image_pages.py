@@ -38,10 +38,10 @@ def test_a_sweep_in_gpu_hours_asks_for_a_price_beside_a_cpu_run():
 
 
 def test_a_cpu_run_is_reviewed_and_approved():
-    visitor = visit("review").tab("review", "Draft")
+    visitor = visit("estimate").click("run.add_to_plan")
     assert (visitor.figures["Likely cost"], visitor.figures["Machine-hours"]) == ("$0.10", "0.2")
-    assert "request.requested_gpu_hours" not in visitor.boxes
-    visitor.click("send.draft").click("send.draft.approve")
+    assert "send.plan.requested_gpu_hours" not in visitor.click("send.plan").boxes
+    visitor.click("send.plan.approve")
     assert "0.2 machine-hours can still be launched" in visitor.text
     assert "GPU" not in visitor.text
 

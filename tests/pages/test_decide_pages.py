@@ -6,7 +6,8 @@ from costcore import Scenario
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.pricing import price_request
-from flopsheet.state.examples import DEFAULT_STATE
+from flopsheet.state.examples import DEFAULT_STATE, REQUEST
+from pages.shared.open_request import PLAN_REVIEW
 from pages.shared.sweep_file import source_key
 from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
@@ -80,20 +81,21 @@ def test_sweep_files_fill_the_axes_or_ask_for_a_count():
 
 
 def test_the_example_request_is_right_sized_in_one_click():
-    visitor = Visitor("review").tab("review", "Draft").set("examples.review", "Too many GPUs")
+    visitor = Visitor("plan", DEFAULT_STATE.edit(request=REQUEST)).expand(PLAN_REVIEW)
     assert "Do not approve" in visitor.text
     assert len(visitor.charts) == 1
     assert "Do not approve" not in visitor.click("right_size").text
-    assert visitor.app_state.request.runs[0].gpus < 512
+    assert visitor.app_state.request.stages[0].run.gpus < 512
 
 
-def test_a_new_request_brings_the_budget_the_deadline_and_the_sweeps_range():
+def test_a_plan_of_a_run_and_its_sweep_has_their_range_and_their_time():
     sweep = DEFAULT_STATE.sweeps[0].edit(gpu_hours=None, price=None, data_multiplier="2%")
     run = Scenario(params=3e9, tokens=6e10, gpus=8, tokens_per_second=18_000)
-    app_state = DEFAULT_STATE.edit(run=run, sweeps=[sweep], budget=20_000, search={"deadline": "10d"})
-    visitor = Visitor("review", app_state).tab("review", "Draft").expand("Start another request, or open one")
-    visitor.click("request.new_both")
+    app_state = DEFAULT_STATE.edit(run=run, sweeps=[sweep])
+    visitor = Visitor(app_state=app_state).click("run.add_to_plan").click("stage.add.The sweeps on Sweep")
+    visitor.expand("Deadline, payoff and nodes").type({"request.budget": "20k", "request.deadline": "10d"})
+    visitor.expand(PLAN_REVIEW)
     assert "$20k is left" in visitor.text
     assert "the runs and sweeps take 11.7 days" in visitor.text
     costing = price_request(visitor.app_state.request)
-    assert costing.total("cost_usd", "high") == pytest.approx(1.35 * costing.cost_usd)
+    assert costing.cost_range.high == pytest.approx(1.35 * costing.cost_usd)

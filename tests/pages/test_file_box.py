@@ -166,7 +166,7 @@ def test_each_kind_of_file_goes_to_its_place(name, answer):
         ("base_model: a\n  adapter: lora", "line 2"),
         ("It's a note -- and no config.", "no known format"),
         ("It's run with python train.py.", "no known format"),
-        ((EXAMPLES / "request.json").read_text(), "Review page"),
+        ((EXAMPLES / "request.json").read_text(), "Plan page"),
     ],
 )
 def test_any_other_file_is_explained_and_changes_nothing(content, cause):

@@ -9,6 +9,7 @@ import pytest
 from starlette.requests import Request
 
 from flopsheet.ledger.ledger import Ledger
+from flopsheet.plans.templates import template
 from flopsheet.state import examples, links
 from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.team.actors import owner
@@ -34,7 +35,9 @@ VIEWS = [
     ),
     ("scale_up", "", DEFAULT_STATE.edit(**examples.SCALE_UP["Three example pilots"])),
     ("scale_up", "From your run", DEFAULT_STATE),
-    ("scale_up", "The best model for a budget", DEFAULT_STATE),
+    ("best_model", "", DEFAULT_STATE.edit(best_model={"serve_tokens": 1e12})),
+    ("plan", "", DEFAULT_STATE),
+    ("plan", "", DEFAULT_STATE.edit(request=template("Fine-tuning project").with_prices(), open_stage=1)),
     ("gpus", "", DEFAULT_STATE.edit(run=DEFAULT_STATE.run.edit(mfu=0.3))),
     # The run's price moves the answer only while its own GPU wins.
     (

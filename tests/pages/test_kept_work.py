@@ -17,15 +17,13 @@ def test_an_example_keeps_the_visitors_run_and_is_never_called_theirs():
 
 
 def test_the_models_budget_and_the_months_are_apart():
-    visitor = (
-        Visitor("scale_up").tab("scale_up", "The best model for a budget").set("model_budget", "$50,000")
-    )
+    visitor = Visitor("best_model").set("best_model.budget", "$50,000")
     best = visitor.answer
-    assert visitor.go("sweep").figures["Share of the budget"] == "14.4%"  # $720 of $5,000
-    visitor.set("budget", "900").go("scale_up")
+    assert "14.4%" in visitor.go("sweep").answer  # $720 of $5,000
+    visitor.set("budget", "900").go("best_model")
     assert visitor.answer == best
-    visitor.tab("scale_up", "From a pilot").set("examples.scale_up", "Double the model and its data")
-    assert (visitor.app_state.budget, visitor.app_state.model_budget) == (900, 50_000)
+    visitor.go("scale_up").set("examples.scale_up", "Double the model and its data")
+    assert (visitor.app_state.budget, visitor.app_state.best_model.budget) == (900, 50_000)
 
 
 GRID = "method: grid\nparameters: {a: {values: [1, 2, 3, 4, 5, 6]}, b: {min: 1, max: 10}}"

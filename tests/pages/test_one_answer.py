@@ -6,8 +6,9 @@ import re
 import pytest
 
 from costcore import Scenario
-from flopsheet.requests.request import Request
 from flopsheet.state.app_state import AppState
+from pages.shared.open_request import PLAN_REVIEW
+from tests.flopsheet.requests.stores import request_of
 from tests.pages.driver import Visitor
 
 SEEDS = range(6)
@@ -100,8 +101,8 @@ def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed
     assert (plans.figures["Likely cost"], plans.figures["Chance on time"]) == (cost, f"{on_time}%")
     assert f"interrupted every {rate} (" in plans.app.main.caption[-1].value
 
-    request = Request(runs=[run], capacity="spot", deadline=search.deadline)
-    reviewed = Visitor("review", app_state.edit(request=request))
+    request = request_of(runs=[run], deadline=search.deadline)
+    reviewed = Visitor("plan", app_state.edit(request=request)).expand(PLAN_REVIEW)
     assert reviewed.figures["Likely cost"] == cost
     assert f"one every {rate}" in reviewed.text
     assert f"{deadline} is {on_time}%." in reviewed.text

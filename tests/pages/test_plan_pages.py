@@ -17,7 +17,8 @@ VIEWS = [
         ("estimate", "estimate", tab)
         for tab in ("Cost by size", "Cost breakdown", "Memory", "MFU check", "Carbon", "Prices")
     ),
-    ("scale_up", "scale_up", "The best model for a budget"),
+    ("best_model", "", ""),
+    ("plan", "", ""),
     *(("gpus", "gpus", tab) for tab in ("More of this GPU", "Cheapest setup", "Layout")),
     *(("capacity", "capacity", tab) for tab in ("Spot or on-demand", "Reserved or owned")),
     ("sweep", "", ""),

@@ -5,28 +5,29 @@ import pytest
 from costcore import estimate
 from costcore.base import display
 from costcore.planning.sweep import Sweep
-from flopsheet.requests.request import Request
 from flopsheet.state import sliders
 from flopsheet.state.app_state import AppState
 from flopsheet.state.example_runs import ESTIMATE_RUNS
+from pages.best_model.live import best_model_view
 from pages.capacity import live
 from pages.gpus import live as gpus
+from pages.plan.live import plan_view
 from pages.scale_up import live as scale_up
+from pages.shared.open_request import PLAN_REVIEW
 from pages.sweep import live as sweep
 from pages.ui.charts import DEFAULT_VIEWPORT, Viewport
+from tests.flopsheet.requests.stores import request_of
 from tests.pages.driver import Visitor
 from tests.workloads import GRPO, RUNS
 
 VIEWS = (
     *(gpus.tradeoff_view, gpus.cheapest_view, sweep.sweep_view, live.spot_view, live.ownership_view),
-    *(scale_up.doubling_view, scale_up.best_model_view, gpus.layout_view),
+    *(scale_up.doubling_view, best_model_view, plan_view, gpus.layout_view),
 )
 
 
 def app_state_of(run):
-    return AppState(
-        run=run, sweeps=[Sweep(runs=4)], request=Request(runs=[run]), budget=50_000, model_budget=50_000
-    )
+    return AppState(run=run, sweeps=[Sweep(runs=4)], request=request_of(runs=[run]), budget=50_000)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -66,18 +67,17 @@ def test_a_sweep_is_priced_from_an_rl_run():
     assert figures["Cost"] == "$800"
 
 
-def test_the_best_model_for_a_budget_leaves_an_rl_run_alone():
-    visitor = Visitor("scale_up", app_state_of(GRPO)).tab("scale_up", "The best model for a budget")
-    assert visitor.answer.startswith("In pretraining")
-    assert "use_best" not in visitor.buttons
+def test_the_loss_chart_says_why_an_rl_run_is_not_on_it():
+    visitor = Visitor("best_model", app_state_of(GRPO))
+    assert "Your run is not shown" in visitor.text
 
 
 def test_review_shows_and_keeps_an_rl_request():
-    visitor = Visitor("review", app_state_of(GRPO))
+    visitor = Visitor("plan", app_state_of(GRPO)).expand(PLAN_REVIEW)
     assert visitor.figures["Likely cost"] == display.usd(estimate(GRPO).likely.cost_usd)
-    (run,) = visitor.click("right_size").app_state.request.runs
+    (run,) = visitor.click("right_size").app_state.request.stages[0].scenarios
     assert run.edit(gpus=64) == GRPO
-    visitor.tab("review", "Draft").expand("Its runs and sweeps")
+    visitor.click("send.plan").click("send.plan.submit").expand("inputs")
     assert "Workload GRPO; Method full; Steps 500; Prompts per step 64" in visitor.text
-    visitor.click("send.draft").click("send.draft.submit").click("request.back").shown.clear()
+    visitor.click("request.back").shown.clear()
     assert "· GRPO ·" in visitor.run().text

@@ -29,7 +29,7 @@ def test_gpus_the_search_and_review_recommend_one_count_that_meets_the_confidenc
     assert f"is {gpus:,} × H100 SXM on demand" in plans.answer
     if confidence == 80:
         review = flopsheet("review --json --params 7B --tokens 2T --gpus 64 --deadline 14d").json
-        assert review["right_sized"]["runs"][0]["gpus"] == gpus
+        assert review["right_sized"]["stages"][0]["run"]["gpus"] == gpus
 
 
 @pytest.mark.parametrize(
@@ -59,13 +59,13 @@ def test_typing_the_mfu_that_is_shown_keeps_the_cheapest_setup():
 
 
 def test_the_best_model_for_a_budget_gets_the_gpus_that_it_needs():
-    visitor = Visitor().set("examples.estimate", "1B on 1T, by hand").go("scale_up")
-    visitor.tab("scale_up", "The best model for a budget").set("model_budget", "$50k")
+    visitor = Visitor().set("examples.estimate", "1B on 1T, by hand").go("best_model")
+    visitor.set("best_model.budget", "$50k").set("search.confidence", "90%")
     (use,) = [key for key in visitor.buttons if key.startswith("use")]
     result = estimate(visitor.click(use).app_state.run)
     assert result.fits
-    assert result.likely.wall_hours < 14 * 24
-    assert 45_000 < result.likely.cost_usd <= 50_001
+    assert result.high.wall_hours < 14 * 24
+    assert 45_000 < result.high.cost_usd <= 50_001
 
 
 @pytest.mark.parametrize("gpus", [256, 200])

@@ -1,6 +1,5 @@
 """Sending, deciding and following a request on the pages."""
 
-import re
 from datetime import date
 
 import pytest
@@ -13,6 +12,7 @@ from flopsheet.requests import launches
 from flopsheet.requests.inbox import search
 from flopsheet.requests.store import RequestStore
 from flopsheet.state.examples import DEFAULT_STATE, REQUEST
+from pages.shared.open_request import PLAN_REVIEW
 from tests.flopsheet.requests.stores import asking
 from tests.pages.driver import Visitor
 
@@ -43,7 +43,7 @@ def test_nothing_is_stored_until_it_is_confirmed(store):
     )
     assert "not understood" in visitor.set("send.run.requested_gpu_hours", "12 or so").errors[0]
     assert "Nothing was saved" in visitor.click("send.run.approve").errors[-1]
-    visitor.type({"send.run.requested_gpu_hours": "12", "send.run.purpose": "**Pilot**"})
+    visitor.type({"send.run.requested_gpu_hours": "12", "send.run.name": "**Pilot**"})
     before = visitor.go("sweep").go("estimate").app_state
     visitor.click("send.run.approve")
     (ticket,) = sent(store)
@@ -57,34 +57,26 @@ def test_an_approved_sweep_does_not_count_against_itself(store):
     store.ledger.add(Entry(project="llm", day=date.today(), cost_usd=900))
     visitor = Visitor("sweep").set("project", "llm").click("send.sweeps").click("send.sweeps.approve")
     assert (visitor.figures["Left"], visitor.go("budget").figures["Free"]) == ("$380", "$380")
-    visitor.go("review").tab("review", "Draft").expand("Start another request, or open one").click(
-        "request.new_sweeps"
-    )
-    assert "$1,100 is left" in visitor.answer
+    visitor.go("sweep").click("sweeps.add_to_plan")
+    assert "The ledger sets the limit: $1,100 is left" in visitor.text
     assert f"sent before. Request {sent(store)[0].id} is approved for $720" in visitor.text
 
 
 def test_the_first_link_of_a_right_sized_request_shows_its_decision(store):
-    link = DEFAULT_STATE.edit(request=REQUEST.edit(invented=None, purpose="Baseline"))
-    lead = Visitor("review", link).click("right_size").click("send.draft").click("send.draft.approve")
+    link = DEFAULT_STATE.edit(request=REQUEST.edit(invented=None, name="Baseline"))
+    lead = (
+        Visitor("plan", link)
+        .expand(PLAN_REVIEW)
+        .click("right_size")
+        .click("send.plan")
+        .click("send.plan.approve")
+    )
     (ticket,) = sent(store)
     assert (lead.answer, ticket.approved_usd < 4000) == (ticket.sentence, True)
-    elsewhere = Visitor("review", link)
+    elsewhere = Visitor("plan", link)
     assert ticket.sentence in elsewhere.text
-    assert "written reason" in elsewhere.click("send.draft").click("send.draft.approve").errors[0]
+    assert "written reason" in elsewhere.click("send.plan").click("send.plan.approve").errors[0]
     assert sent(store) == [ticket]
-
-
-def test_the_form_opens_on_the_visitors_own_run():
-    visitor = Visitor("review", SMALL).tab("review", "Draft").set("request.purpose", "Mine")
-    request = visitor.app_state.request
-    assert (request.runs, request.budget, request.payoff_usd) == ((SMALL.run,), None, None)
-    example = (
-        Visitor("review", DEFAULT_STATE.edit(request=REQUEST))
-        .tab("review", "Draft")
-        .set("request.purpose", "Mine")
-    )
-    assert example.answer.startswith("Example data")
 
 
 def test_changes_a_revision_and_a_smaller_approval(store):
@@ -93,11 +85,12 @@ def test_changes_a_revision_and_a_smaller_approval(store):
     assert "Give a reason" in opening(id_).click(f"{key}.decline").errors[0]
     visitor = opening(id_).set(f"{key}.note", "Too expensive").click(f"{key}.changes").click(f"{key}.edit")
     assert "1 request of yours came back" in Visitor("review").answer
-    visitor.tab("review", "Draft").set("request.requested_gpu_hours", "400")
-    assert "Too expensive" in Visitor("review", visitor.app_state).text
-    reloaded = visitor.click("send.draft").click("send.draft.revise")
+    assert "Too expensive" in Visitor("plan", visitor.app_state).text
+    reloaded = (
+        visitor.click("send.plan").set("send.plan.requested_gpu_hours", "400").click("send.plan.revise")
+    )
     assert "while you had it open" not in reloaded.text
-    assert (reloaded.figures["Asked"], reloaded.app_state.request) == ("$800", None)
+    assert (reloaded.figures["Asked"], reloaded.app_state.revises) == ("$800", None)
     reloaded.set(f"{key}.usd", "250 GPU-hours").click(f"{key}.approve")
     assert reloaded.figures == {"Asked": "$800", "Estimated": "$900", "Approved": "$500", "Spent": "$0"}
     assert '"Too expensive"' in reloaded.text
@@ -135,7 +128,7 @@ def test_a_launch_is_released_and_untagged_jobs_are_matched(store):
 def test_the_inbox_opens_on_an_example_and_then_on_the_ledger(store):
     assert Visitor("review").answer.startswith("Example data: 3 requests are waiting")
     assert not store.ledger.database.path.exists()
-    ids = [store.submit(asking(10 + place, purpose=f"<i>{place}</i>")).id for place in range(12)]
+    ids = [store.submit(asking(10 + place, name=f"<i>{place}</i>")).id for place in range(12)]
     visitor = Visitor("review")
     assert (visitor.figures["Waiting for you"], "<i>11</i>" in visitor.text) == ("$186", False)
     assert "<i>11</i>" in visitor.click("inbox.waiting.more").text
@@ -161,7 +154,7 @@ def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(store):
     )
     (grant,) = store.ledger.lump_sums().values()
     assert grant == LumpSum.build(name="Award", unit="gpu_hours", amount=1000, first=date.today(), last=last)
-    store.submit_and_approve(asking(600, starts=ahead.day(3)))
+    store.submit_and_approve(asking(600, start=ahead.day(3)))
     assert visitor.tab("budget", "Burn-up").figures["Free, GPU-hours"] == "700"
     assert "with about 700 GPU-hours unused" in visitor.answer
     assert len(visitor.charts) == 1
@@ -172,7 +165,7 @@ def test_budget_opens_on_a_grant_and_shows_a_long_runs_later_months(store):
 
 @pytest.mark.parametrize("value", ["1", "true"])
 def test_a_demo_never_shows_or_stores_a_real_request(store, monkeypatch, value):
-    real = store.submit(asking(900, purpose="Secret"))
+    real = store.submit(asking(900, name="Secret"))
     monkeypatch.setenv("FLOPSHEET_DEMO", value)
     first = Visitor(app_state=SMALL).click("send.run").click("send.run.approve")
     assert (first.go("budget").figures["Approved"], "Secret" in first.go("review").text) == ("$30", False)
@@ -188,18 +181,18 @@ def test_a_team_file_that_breaks_lets_nobody_in(tmp_path, monkeypatch):
 
 
 def test_two_stages_are_sent_from_estimate_as_one_request_within_a_budget():
-    visitor = Visitor().set("kind", "sft").set("run.examples", "50k")
+    visitor = Visitor().set("kind", "sft").set("run.examples", "50k").click("run.add_to_plan").go("estimate")
     sft = estimate(visitor.app_state.run).likely.cost_usd
     grpo = estimate(visitor.set("kind", "grpo").app_state.run).likely.cost_usd
-    visitor.click("send.run")
-    assert visitor.options[visitor.widget("send.run.also").key] == ["SFT"]
-    visitor.set("send.run.also", ["SFT"]).set("send.run.budget", "$5,000").click("send.run.submit")
+    visitor.click("run.add_to_plan").set("request.budget", "$5,000").click("send.plan").click(
+        "send.plan.submit"
+    )
     store = RequestStore(Ledger.at(None))
-    (id_,) = re.findall(r"request=(\w+)", visitor.app.code[0].value)
-    sent = store.document(store.get(id_))
-    assert ([run.kind.id for run in sent.runs], sent.budget) == (["sft", "grpo"], 5000)
-    assert store.get(id_).estimate.parts[-1][1] == pytest.approx(sft + grpo, abs=0.01)
-    assert visitor.click("send.run").widget("send.run.also").value == []
+    (ticket,) = sent(store)
+    plan = store.document(ticket)
+    assert ([stage.run.kind.id for stage in plan.stages], plan.budget) == (["sft", "grpo"], 5000)
+    assert ticket.estimate.asked_usd == pytest.approx(sft + grpo, abs=0.01)
+    assert "| Total |" in visitor.text
 
 
 def test_a_reviewer_sees_what_was_read_from_the_requests_config(flopsheet, tmp_path):

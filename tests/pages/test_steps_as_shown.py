@@ -8,15 +8,14 @@ from costcore.planning.sweep import Sweep
 from flopsheet.ledger.entries import Entry
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import launches
-from flopsheet.requests.request import Request
 from flopsheet.requests.sent_requests import Outcome, Status
 from flopsheet.requests.store import RequestStore
 from flopsheet.state.examples import DEFAULT_STATE
-from tests.flopsheet.requests.stores import asking
+from tests.flopsheet.requests.stores import asking, request_of
 from tests.pages.driver import Visitor
 from tests.pages.test_request_pages import opening
 
-SWEEP = Request.build(project="llm", sweeps=[Sweep(runs=100, gpu_hours=25, price=2)])
+SWEEP = request_of(project="llm", sweeps=[Sweep(runs=100, gpu_hours=25, price=2)])
 
 
 @pytest.fixture
@@ -93,8 +92,8 @@ def test_an_outcome_does_not_replace_one_that_nobody_saw(store):
 
 def test_send_and_approve_does_not_pass_a_finding_that_nobody_saw(store):
     store.ledger.set_ceiling("llm", 1000)
-    visitor = Visitor("review", DEFAULT_STATE.edit(request=asking(900))).click("send.draft")
-    visitor.set("send.draft.note", "Good luck")
+    visitor = Visitor("plan", DEFAULT_STATE.edit(request=asking(900))).click("send.plan")
+    visitor.set("send.plan.note", "Good luck")
     store.ledger.set_ceiling("llm", 100)
-    visitor.click("send.draft.approve")
+    visitor.click("send.plan.approve")
     assert (store.ledger.has_requests(), must_look_again(visitor)) == (False, True)

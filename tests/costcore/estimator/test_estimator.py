@@ -168,7 +168,7 @@ def test_warnings(changes, words):
         ({"grid": "atlantis"}, "gCO2e"),
         ({"tokens": None}, "Tokens are required"),
         ({"colour": "red"}, "'colour' is not a known field"),
-        ({"version": 3}, "upgrade"),
+        ({"version": 4}, "upgrade"),
     ],
 )
 def test_bad_input_names_the_field_and_what_is_allowed(fields, words):

@@ -3,25 +3,13 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario, estimate
-from costcore.formulas.growth import LOSS_LAWS
-from costcore.planning.compute_optimal import best_model
 from costcore.planning.cost_scaling import CostScaling
 from costcore.planning.ownership import Ownership, choose_ownership
-from costcore.planning.search import Search
 from flopsheet.state.app_state import AppState
 from pages.scale_up import live
 from tests.workloads import GRPO, RUNS
 
 RUN = Scenario(params=7e9, tokens=2e11, gpus=64)
-
-
-@pytest.mark.parametrize("law", LOSS_LAWS)
-def test_the_best_model_spends_the_budget_and_beats_its_neighbors(law):
-    best = best_model(RUN, 50_000, law, Search())
-    assert 0.98 * 50_000 < best.result.likely.cost_usd <= 50_000
-    params, tokens, losses = best.same_compute()
-    assert 6 * params * tokens == approx(best.flops)
-    assert best.loss == approx(losses.min())
 
 
 def test_reserved_and_owned_capacity():
@@ -83,11 +71,3 @@ def test_a_timed_run_of_unknown_size_is_scaled_by_its_steps():
     bends = CostScaling(estimate(Scenario(workload="grpo", steps=100, seconds_per_step=60, gpus=8)))
     (curve,) = bends.curves(np.array([50.0]))
     assert (bends.varies, curve.doubled_usd) == ("steps", approx(4 * curve.likely[0]))
-
-
-@pytest.mark.parametrize("name", RUNS)
-def test_the_best_model_is_pretrained_whatever_the_run(name):
-    law, run = next(iter(LOSS_LAWS)), RUNS[name].edit(price=2)
-    best = best_model(run, 50_000, law, Search())
-    plain = best_model(Scenario(params=1e9, tokens=1e9, gpus=run.gpus, price=2), 50_000, law, Search())
-    assert (best.result.run.kind.id, best.params) == ("pretrain", approx(plain.params))

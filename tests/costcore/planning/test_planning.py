@@ -6,7 +6,6 @@ from costcore.catalog.accelerators import accelerator
 from costcore.estimator.cautions import Caution
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_setups, left_out
-from costcore.planning.compute_optimal import best_model
 from costcore.planning.odds import chance_on_time
 from costcore.planning.search import Search
 from costcore.planning.tradeoff import tradeoff
@@ -170,14 +169,6 @@ def test_typing_the_mfu_that_is_shown_changes_no_setup():
     typed = cheapest_setups(LLAMA.edit(mfu=estimate(LLAMA).mfu), Search())
     for before, after in zip(modeled.setups, typed.setups, strict=True):
         assert (after.gpu, after.gpus, after.cost_usd) == (before.gpu, before.gpus, approx(before.cost_usd))
-
-
-def test_the_best_model_for_a_budget_gets_enough_gpus_to_fit_and_be_on_time():
-    by_hand = Scenario(params=1e9, tokens=1e12, gpu="a100", gpus=1, mfu=0.4)
-    best = best_model(by_hand, 50_000, "Besiroglu et al. 2024", Search(deadline="14d"))
-    assert (best.result.fits, best.is_on_time) == (True, True)
-    assert chance_on_time(best.result, 14 * 24) >= 0.8
-    assert 0.9 * 50_000 < best.result.likely.cost_usd <= 50_000
 
 
 def test_a_setup_does_not_mark_assumptions_as_typed():

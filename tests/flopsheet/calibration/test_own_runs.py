@@ -13,11 +13,10 @@ from costcore import Scenario, estimate, estimate_grid
 from flopsheet.calibration.history import build_past_run, with_uploaded_runs
 from flopsheet.calibration.scores import stored_scores
 from flopsheet.requests.bills import closed_runs, load_bills
-from flopsheet.requests.request import Request
 from flopsheet.requests.sent_requests import Outcome
 from flopsheet.state import links
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.stores import store_on
+from tests.flopsheet.requests.stores import request_of, store_on
 from tests.pages.driver import Visitor
 from tests.samples import EXAMPLES, SAMPLES
 
@@ -134,7 +133,7 @@ def test_the_reference_table_is_read_whole(flopsheet):
 
 def closed(store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
     """Each job is a state, and its GPU-hours as a multiple of the estimate."""
-    ticket = store.submit_and_approve(Request.build(purpose="Baseline", project="llm", runs=[run], **fields))
+    ticket = store.submit_and_approve(request_of(name="Baseline", project="llm", runs=[run], **fields))
     rows = [
         f"{ticket.id[1::2]}{day}|{state}|2026-03-0{day}T00:00:00|{round(share * HOURS * 3600 / 8)}|"
         f"gres/gpu:{gpu}=8|{ticket.tag}"
@@ -165,7 +164,7 @@ def closed(store, *jobs, outcome=None, run=RUN, gpu="h100", **fields):
         ([("FAILED", 0.9), ("COMPLETED", 0.1)], {"outcome": Outcome.FINISHED}, "look faster"),
         ([("FAILED", 0.55), ("COMPLETED", 0.45)], {}, "look faster"),
         ([("COMPLETED", 1)], {"outcome": Outcome.ABANDONED}, "was abandoned"),
-        ([("COMPLETED", 1), ("COMPLETED", 1)], {"rerun_allowance": 1}, "reruns"),
+        ([("COMPLETED", 1), ("COMPLETED", 1)], {"margin": 1}, "reruns"),
         ([("COMPLETED", 2)], {"gpu": "a100"}, "another GPU"),
         ([("COMPLETED", 1)], {"run": Scenario(gpu_hours=50, price=2)}, "no model"),
     ],

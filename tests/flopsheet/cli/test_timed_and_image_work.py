@@ -8,7 +8,7 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.base.errors import InputError
 from costcore.planning.sweep import Sweep, price_sweep
-from flopsheet.requests.request import Request, standalone_sweep
+from tests.flopsheet.requests.stores import request_of
 from tests.samples import EXAMPLES
 
 FIT = "--run-time 12m --gpu cpu --price 0.5"
@@ -35,7 +35,7 @@ def log(tmp_path):
 def saved(tmp_path):
     def save(*runs, **fields):
         path = tmp_path / "request.json"
-        path.write_text(Request.build(runs=runs, project="lab", **fields).to_json())
+        path.write_text(request_of(runs=runs, project="lab", **fields).to_json())
         return path
 
     return save
@@ -83,9 +83,9 @@ def test_a_sweep_of_image_runs(flopsheet):
     assert flopsheet("sweep --runs 90 --json", RESNET, speed).json["gpu_hours"] == approx(64)
 
 
-def test_a_sweep_keeps_its_machine_hours_without_its_run():
+def test_a_sweeps_data_multiplier_follows_its_runs_exponent():
     run = estimate(Scenario.build(run_time=1, pilot_share=0.5, exponent=2, gpu="cpu", price=0.5))
-    alone = price_sweep(standalone_sweep(price_sweep(Sweep(runs=10, data_multiplier=3), run)))
+    alone = price_sweep(Sweep(runs=10, data_multiplier=3), run)
     assert (alone.gpu_hours, alone.machine_hours, alone.cost_usd) == approx((0, 360, 180))
 
 
@@ -95,7 +95,7 @@ def test_gpu_hours_are_never_priced_at_a_machines_price():
 
 
 def test_a_cpu_request_gets_no_advice_about_gpus(flopsheet, saved, tmp_path):
-    request = saved(CPU_RUN, sweeps=[Sweep(runs=2)], rerun_allowance=1, deadline=50, budget=120)
+    request = saved(CPU_RUN, sweeps=[Sweep(runs=2)], margin=1 / 3, deadline=50, budget=120)
     memo = tmp_path / "memo.md"
     result = flopsheet("review --json --memo", memo, request).json
     assert (result["cost_usd"], result["gpu_hours"], result["machine_hours"]) == approx((200, 0, 400))

@@ -198,7 +198,7 @@ def test_an_approval_moves_to_a_later_lump_sum_to_make_room():
     store = store_on()
     for grant in (lump(1000, "2026-01-01", "2026-06-30"), lump(1000, "2026-04-01", "2026-12-31")):
         store.ledger.add_lump_sum(grant)
-    store.submit_and_approve(asking(1300, starts="2026-05-05"))
+    store.submit_and_approve(asking(1300, start="2026-05-05"))
     assert drafts.review_in(store.ledger, asking(10)).budget_usd == 700
 
 

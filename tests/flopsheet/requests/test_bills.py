@@ -268,7 +268,7 @@ def test_a_running_job_is_dated_by_its_own_limit_and_not_its_requests_pace(store
 
 def test_an_early_launch_must_fit_today(store):
     store.ledger.add(Entry(project="llm", day="2026-03-01", cost_usd=500))
-    large, small = (store.submit_and_approve(asking(usd, starts="2026-06-01")) for usd in (600, 400))
+    large, small = (store.submit_and_approve(asking(usd, start="2026-06-01")) for usd in (600, 400))
     with pytest.raises(RejectedError, match="approved to start on 2026-06-01"):
         launch(store, large, 1)
     launch(store, small, 50)

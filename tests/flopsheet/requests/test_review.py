@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from costcore import Scenario
-from costcore.planning.sweep import Sweep
+from costcore.planning.plan import Stage
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
@@ -10,6 +10,7 @@ from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_file, request_from_link
+from tests.flopsheet.requests.stores import request_of
 from tests.samples import EXAMPLES
 
 RUN = "review --json --params 7B --tokens 200B --price 2 --gpus"
@@ -52,35 +53,37 @@ def test_a_sound_request_gets_only_the_note_about_search(flopsheet):
 
 
 def test_the_hours_asked_for_count_against_the_budget():
-    result = review(Request(runs=[Scenario(gpu_hours=100, price=2)], requested_gpu_hours=1000, budget=500))
+    result = review(request_of(runs=[Scenario(gpu_hours=100, price=2)], requested_gpu_hours=1000, budget=500))
     assert [finding.code for finding in result.findings] == ["over_budget", "request_mismatch"]
     assert (result.proposal.saving_usd, result.proposal.still_blocked) == (1800, [])
 
 
 def test_right_sizing_is_measured_from_the_amount_that_was_asked_for():
     """300 of the 1,000 GPU-hours that it needs, at $2.50."""
-    proposal = review(Request(runs=[Scenario(gpu_hours=1000, price=2.5)], requested_gpu_hours=300)).proposal
+    proposal = review(
+        request_of(runs=[Scenario(gpu_hours=1000, price=2.5)], requested_gpu_hours=300)
+    ).proposal
     assert proposal.saving_usd == -1750
     assert proposal.sentence.startswith("Right-sized, it asks for $2,500, which is $1,750 more")
 
 
 def test_the_right_sized_amount_is_shown_to_the_cent():
     """1,000 and 300 GPU-hours at $12.3456."""
-    request = Request(runs=[Scenario(gpu_hours=1000, price=12.3456)], requested_gpu_hours=300)
+    request = request_of(runs=[Scenario(gpu_hours=1000, price=12.3456)], requested_gpu_hours=300)
     assert "asks for $12,345.60, which is $8,641.92 more" in review(request).proposal.sentence
 
 
 def test_a_sweep_is_trimmed_to_the_ledgers_ceiling():
     ledger = Ledger()
     ledger.set_ceiling("llm", 300)
-    result = review_in(ledger, Request(project="LLM", sweeps=examples.DEFAULT_STATE.sweeps, budget=5000))
+    result = review_in(ledger, request_of(project="LLM", sweeps=examples.DEFAULT_STATE.sweeps, budget=5000))
     assert (result.budget_usd, result.proposal.priced.cost_usd, result.proposal.saving_usd) == (300, 288, 432)
 
 
 def test_spot_is_priced_as_spot():
     run = Scenario(params=1e9, tokens=1e10, gpu="a100")
     on_demand, spot = (
-        review(Request(runs=[run], capacity=capacity)).priced.cost_usd for capacity in ("on-demand", "spot")
+        review(request_of(runs=[run]).on(terms)).priced.cost_usd for terms in ("on_demand", "spot")
     )
     assert spot < 0.7 * on_demand
 
@@ -103,7 +106,11 @@ def test_users_text_stays_text_in_a_memo():
     hostile = '<script>x</script><img src="http://127.0.0.1/i"> ![i](u) | $1 $2'
     report = build_memo(
         review(
-            examples.REQUEST.edit(purpose=hostile, project=hostile, sweeps=[Sweep(name=hostile[:60], runs=1)])
+            examples.REQUEST.edit(
+                name=hostile,
+                project=hostile,
+                stages=[Stage(name=hostile, run=examples.REQUEST.stages[0].run)],
+            )
         ),
     )
     assert not any(tag in report.html() for tag in ("<script", "<img", "<link", "url("))
@@ -114,7 +121,7 @@ def test_a_bare_run_is_named_alike_from_a_file_and_a_link():
     run = Scenario(params=7e9, tokens=2e11, price=2)
     link = links.to_address("", examples.DEFAULT_STATE.edit(run=run))
     requests = (request_from_file(run.to_json(), "run.json"), request_from_link(f"http://127.0.0.1/{link}"))
-    assert [request.purpose for request in requests] == ["Train 7B parameters on 200B tokens"] * 2
+    assert [request.name for request in requests] == ["Train 7B parameters on 200B tokens"] * 2
 
 
 def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise_prices):
@@ -128,17 +135,17 @@ def test_a_saved_spot_request_outlives_a_price_update(flopsheet, tmp_path, raise
 
 
 def test_switching_a_requests_capacity_keeps_a_typed_price_with_its_terms():
-    request = Request(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
+    request = request_of(runs=[Scenario(params=7e9, tokens=2e11, gpu="a100", price=3)]).on("spot")
     prices = [
-        review(capacity).priced.runs[0].usd_per_gpu_hour for capacity in (request, request.on("on-demand"))
+        review(capacity).priced.runs[0].usd_per_gpu_hour for capacity in (request, request.on("on_demand"))
     ]
     assert prices == [approx(0.732987), 3]
 
 
 def test_the_capacity_flag_moves_a_saved_requests_runs_as_the_page_does(flopsheet, tmp_path):
     run, file = Scenario(gpu_hours=100, gpus=8, price=2), tmp_path / "request.json"
-    file.write_text(Request(runs=[run]).on("spot").to_json())
+    file.write_text(request_of(runs=[run]).on("spot").to_json())
     assert flopsheet("review", file, "--capacity On-Demand --json").json["cost_usd"] == 200
     on_spot = flopsheet("review", file, "--json").json["cost_usd"]
-    file.write_text(Request(runs=[run]).to_json())
+    file.write_text(request_of(runs=[run]).to_json())
     assert flopsheet("review", file, "--capacity spot --json").json["cost_usd"] == on_spot > 109

@@ -20,13 +20,12 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.requests import RejectedError, drafts, launches
 from flopsheet.requests.inbox import load_inbox, search
-from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
 from flopsheet.requests.store import RequestStore
 from flopsheet.state import examples, links
 from flopsheet.state.request_sources import request_from_link
 from tests.flopsheet.ledger.ledgers import balance
-from tests.flopsheet.requests.stores import asking, lasting, store_on
+from tests.flopsheet.requests.stores import asking, lasting, request_of, store_on
 from tests.samples import ROOT
 
 HOURS = "--gpu-hours 450 --gpus 64 --price 2"
@@ -87,14 +86,14 @@ def test_history_cannot_be_rewritten_even_after_a_restore(statement, tmp_path):
 
 
 def test_no_catalog_or_refit_moves_a_request(raise_prices, monkeypatch):
-    store, request = store_on(), Request(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
+    store, request = store_on(), request_of(runs=[Scenario(params=1e9, tokens=2e10, gpus=8)])
     likely = review(request).priced.cost_usd
     sent = store.submit(request)
     raise_prices()
     assert review(request).priced.cost_usd > likely
     assert review(store.document(sent)).priced.cost_usd == likely
     # Whatever a refit does, it does through the estimator.
-    monkeypatch.setattr("flopsheet.requests.pricing.estimate", lambda run: pytest.fail("priced again"))
+    monkeypatch.setattr("flopsheet.requests.pricing.price_plan", lambda run: pytest.fail("priced again"))
     approved = store.approve(sent.id)
     assert (approved.approved_usd, approved.estimate) == (round(likely, 2), sent.estimate)
 
@@ -212,11 +211,11 @@ def test_a_kill_at_any_statement_leaves_the_step_whole_or_undone(tmp_path):
 def test_a_long_run_is_spread_over_its_months():
     store = store_on("2026-06-20")
     store.ledger.set_ceiling("llm", 40_000)
-    ticket = store.submit_and_approve(lasting(92, 768, starts="2026-07-01"))
+    ticket = store.submit_and_approve(lasting(92, 768, start="2026-07-01"))
     assert ticket.approved_usd == 70_656
     approved = [balance(store.ledger, month=Month(2026, month)).approved for month in range(6, 11)]
     assert approved == [0, 31 * 768, 31 * 768, 30 * 768, 0]
-    (blocking, *_) = drafts.review_in(store.ledger, lasting(92, 600, starts="2026-07-01")).findings
+    (blocking, *_) = drafts.review_in(store.ledger, lasting(92, 600, start="2026-07-01")).findings
     assert all(part in blocking.message for part in ("$18.6k", "llm's ceiling for July 2026", "$16,192"))
 
 
@@ -248,11 +247,11 @@ def test_a_plan_and_a_request_made_from_it_count_once():
     assert drafts.review_in(store.ledger, asking(720)).budget_usd == 950
     store.submit_and_approve(asking(720))
     assert balance(store.ledger).free == 230
-    assert drafts.review_in(store.ledger, asking(720, purpose="Renamed")).budget_usd == 950
+    assert drafts.review_in(store.ledger, asking(720, name="Renamed")).budget_usd == 950
 
 
 def test_a_right_sized_request_is_found_from_its_first_draft():
-    store, draft = store_on(), examples.REQUEST.edit(invented=None, purpose="Baseline")
+    store, draft = store_on(), examples.REQUEST.edit(invented=None, name="Baseline")
     sent = store.submit(draft)
     approved = store.approve(store.right_size(sent.id).id)
     assert approved.approved_usd < sent.estimate.asked_usd == 5250
@@ -264,11 +263,11 @@ def test_the_inbox_ranks_each_against_its_own_project():
     store.ledger.set_ceiling("llm", 1000)
     payoff = {"payoff_probability": 1}
     for request in (
-        asking(5000, "vision", purpose="no payoff"),
-        asking(600, purpose="second", payoff_usd=1200, **payoff),
-        asking(700, purpose="best", payoff_usd=7000, **payoff),
-        asking(300, "speech", purpose="poor", payoff_usd=30, **payoff),
-        asking(300, purpose="last"),
+        asking(5000, "vision", name="no payoff"),
+        asking(600, name="second", payoff_usd=1200, **payoff),
+        asking(700, name="best", payoff_usd=7000, **payoff),
+        asking(300, "speech", name="poor", payoff_usd=30, **payoff),
+        asking(300, name="last"),
     ):
         store.submit(request)
     inbox = load_inbox(store.ledger)
@@ -318,7 +317,8 @@ def test_an_overspent_project_is_over_by_an_amount():
 
 
 def test_spot_says_why_it_leaves_a_sweep_alone():
-    assert "sweep_not_on_spot" in [finding.code for finding in review(asking(100).on("spot")).findings]
+    request = request_of([Scenario(gpu_hours=5)], [Sweep(runs=2, gpu_hours=1, price=2)]).on("spot")
+    assert "sweep_not_on_spot" in [finding.code for finding in review(request).findings]
 
 
 def test_a_link_to_sweep_asks_for_its_sweep():
@@ -329,7 +329,7 @@ def test_a_link_to_sweep_asks_for_its_sweep():
 
 def test_example_data_never_joins_a_real_ledger(tmp_path):
     with pytest.raises(InputError, match="example data"):
-        store_on(path=tmp_path / "l.db").submit(examples.REQUEST.edit(purpose="Mine now"))
+        store_on(path=tmp_path / "l.db").submit(examples.REQUEST.edit(name="Mine now"))
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

@@ -11,6 +11,7 @@ from flopsheet.requests.pilot import describe_pilot, size_pilot
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
 from flopsheet.requests.run_checks import check_size, check_speed
+from tests.flopsheet.requests.stores import request_of
 from tests.workloads import GRPO, RUNS, SFT
 
 PRETRAIN = Scenario(params=7e9, tokens=2e11, gpus=64, price=2)
@@ -18,7 +19,7 @@ STATED_SETTINGS = {"tp": 1, "pp": 1, "cp": 1, "micro_batch": 1, "recompute": "on
 
 
 def reviewed(run, **request):
-    return review(Request(runs=[run], **request))
+    return review(request_of(runs=[run], **request))
 
 
 def findings(run, **request):
@@ -35,7 +36,7 @@ def test_no_ordinary_published_speed_is_called_low(table):
         # In fp8 a speed can pass the 16-bit peak, which the estimator refuses.
         if row.seconds and not row.flag and row.scenario.precision != "fp8":
             result = estimate(row.scenario.edit(tokens_per_second=1 / row.seconds, price=2))
-            assert "mfu_low" not in [finding.code for finding in check_speed(result)], row.name
+            assert "mfu_low" not in [finding.code for finding in check_speed(result, str)], row.name
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,9 @@ def test_a_measurement_is_questioned_and_never_replaced(run, code):
 
 
 def test_right_sizing_for_another_reason_keeps_the_measurement():
-    (run,) = reviewed(PRETRAIN.edit(tokens_per_second=1000), deadline=240).proposal.priced.request.runs
+    (run,) = (
+        reviewed(PRETRAIN.edit(tokens_per_second=1000), deadline=240).proposal.priced.plan.stages[0].scenarios
+    )
     assert (run.tokens_per_second, run.measured_on) == (1000, 64)
     assert run.gpus > 64
 
@@ -74,7 +77,7 @@ def test_pretrainings_mfu_is_optimistic_in_rl():
     run = GRPO.edit(gpus=8).edit(mfu=0.4)
     assert findings(run)["mfu_high"].severity == "warning"
     proposal = reviewed(run).proposal
-    assert proposal.priced.request.runs[0].mfu is None
+    assert proposal.priced.plan.stages[0].run.mfu is None
 
 
 def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
@@ -84,7 +87,7 @@ def test_rl_is_right_sized_to_a_count_that_takes_nearly_the_same_time():
     assert after.cost_usd < before.cost_usd / 2
     assert before.wall_hours < after.wall_hours < before.wall_hours * 4 / 3
     assert checked.proposal.changes == [f"GPU count 64 → {after.runs[0].gpus}"]
-    assert findings(after.request.runs[0]) == {}
+    assert findings(after.plan.stages[0].run) == {}
 
 
 def test_right_sizing_does_not_make_late_a_run_that_was_likely_on_time():
@@ -172,9 +175,9 @@ def test_review_repeats_estimates_warning_of_more_gpus_than_sequences():
 @pytest.mark.parametrize("name", RUNS)
 def test_a_request_keeps_and_names_its_workload(flopsheet, tmp_path, name):
     run, file = RUNS[name], tmp_path / "request.json"
-    file.write_text(Request(runs=[run], requested_gpu_hours=1e6).to_json())
+    file.write_text(request_of(runs=[run], requested_gpu_hours=1e6).to_json())
     answer = flopsheet("review --json", file).json
-    (kept,) = Request.build(**answer["right_sized"]).runs
+    (kept,) = Request.build(**answer["right_sized"]).stages[0].scenarios
     assert (answer["workloads"], kept.kind, kept.total_tokens) == ([run.kind.id], run.kind, run.total_tokens)
     text = build_memo(reviewed(run)).html()
     assert f"Workload {run.kind.name}" in text
@@ -187,7 +190,7 @@ def test_the_memo_lists_the_inputs_and_the_ranking_the_kinds():
         words in text for words in ("Samples per prompt 8", "Max response tokens 8,192", "published RL runs")
     )
     assert (
-        review(Request(runs=[SFT, GRPO, GRPO], sweeps=[Sweep(runs=2)])).estimate.kinds
+        review(request_of(runs=[SFT, GRPO, GRPO], sweeps=[Sweep(runs=2)])).estimate.kinds
         == "SFT, GRPO and a sweep"
     )
 
@@ -195,7 +198,7 @@ def test_the_memo_lists_the_inputs_and_the_ranking_the_kinds():
 def test_rl_that_wastes_half_its_gpu_time_is_oversized_before_it_reaches_its_floor():
     run = GRPO.edit(prompts_per_step=256, max_response_tokens=2000)
     assert estimate(run).likely.cost_usd > 2 * estimate(run.edit(gpus=8)).likely.cost_usd
-    (finding,) = check_size(estimate(run), None)
+    (finding,) = check_size(estimate(run), None, str)
     assert "longest response" in finding.problem
     assert 8 < finding.edit["gpus"] < 64
 
@@ -204,4 +207,4 @@ def test_a_speed_measured_on_smaller_steps_is_rescaled_and_not_questioned():
     timed = GRPO.edit(seconds_per_step=200, measured_on=64)
     larger = estimate(timed.edit(prompts_per_step=2 * timed.prompts_per_step))
     assert 1 < larger.likely.cost_usd / estimate(timed).likely.cost_usd <= 2
-    assert list(check_speed(larger)) == []
+    assert list(check_speed(larger, str)) == []

@@ -10,10 +10,10 @@ from costcore.estimator.records import PastRun
 from costcore.planning.sweep import Sweep
 from flopsheet.compare.examples import DEFAULT_STUDY
 from flopsheet.files.text import read_document
-from flopsheet.requests.request import Request
 from flopsheet.state import link_size, links
 from flopsheet.state.app_state import AppState
 from flopsheet.state.examples import DEFAULT_STATE
+from tests.flopsheet.requests.stores import request_of
 from tests.strategies import between, runs
 
 
@@ -60,7 +60,7 @@ def test_a_damaged_link_says_so(token, words):
 def test_the_one_budget_of_an_earlier_link_is_the_months_and_the_models(version):
     token = version + token_of(b'{"run": {"params": 7e9, "tokens": 1e9}, "budget": 50000}')[1:]
     opened = links.from_token(token)
-    assert (opened.budget, opened.model_budget) == (50_000, 50_000)
+    assert (opened.budget, opened.best_model.budget) == (50_000, 50_000)
 
 
 def reloaded(app_state):
@@ -72,13 +72,13 @@ def reloaded(app_state):
 def test_sweeps_too_large_for_a_link_keep_their_counts_and_trims():
     draw = random.Random(1)
     axes = ([{"name": draw.randbytes(50).hex(), "count": 3, "keep": 2} for _ in range(40)] for _ in range(20))
-    sweeps = [Sweep.build(axes=own, gpu_hours=7, failed_share=0.1) for own in axes]
+    sweeps = [Sweep.build(axes=own, gpu_hours=7, price=1, failed_share=0.1) for own in axes]
     opened = reloaded(
-        DEFAULT_STATE.edit(sweeps=sweeps, request=Request(purpose="Mine", sweeps=sweeps), study=DEFAULT_STUDY)
+        DEFAULT_STATE.edit(sweeps=sweeps, request=request_of(name="Mine", sweeps=sweeps), study=DEFAULT_STUDY)
     )
-    for sweep in (*opened.sweeps, *opened.request.sweeps):
+    for sweep in (*opened.sweeps, *opened.request.stages):
         assert (sweep.kept_runs, sweep.gpu_hours, sweep.failed_share) == (2**40, 7, 0.1)
-    assert (len(opened.sweeps), opened.request.purpose, opened.study) == (20, "Mine", DEFAULT_STUDY)
+    assert (len(opened.sweeps), opened.request.name, opened.study) == (20, "Mine", DEFAULT_STUDY)
 
 
 def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_is_missing():
@@ -87,12 +87,12 @@ def test_a_request_too_large_for_a_link_keeps_what_was_typed_and_says_what_is_mi
         [PastRun(draw(1e8, 1e9), draw(1e9, 1e10), "h100-sxm", draw(1, 9), draw(1, 9)) for _ in range(100)]
         for _ in range(10)
     )
-    request = Request(
-        purpose="Mine", budget=70, runs=[DEFAULT_STATE.run.edit(past_runs=own) for own in histories]
+    request = request_of(
+        name="Mine", budget=70, runs=[DEFAULT_STATE.run.edit(past_runs=own) for own in histories]
     )
     opened = reloaded(DEFAULT_STATE.edit(request=request))
-    assert opened.request == request.edit(runs=[DEFAULT_STATE.run] * 10)
-    assert link_size.missing_parts(opened) == ["the past runs that correct the request's cost"]
+    assert opened.request == request_of(name="Mine", budget=70, runs=[DEFAULT_STATE.run] * 10)
+    assert link_size.missing_parts(opened) == ["the past runs that correct the plan's cost"]
 
 
 def test_a_large_study_that_compresses_well_still_gives_a_link_that_opens():

@@ -8,7 +8,6 @@ from flopsheet.state import links
 from flopsheet.state.app_state import AppState, open_run_changes
 from flopsheet.state.examples import DEFAULT_STATE, ESTIMATE
 from flopsheet.state.input_modes import convert_mode
-from flopsheet.state.request_sources import other_runs
 from flopsheet.state.saved_runs import examples_with_same_data
 
 POST_TRAINING = [id_ for id_, kind in TEXT_WORKLOADS.items() if not kind.is_pretraining]
@@ -120,10 +119,9 @@ def test_what_was_typed_for_another_input_mode_comes_back_with_the_run():
     assert (away.set_aside, away.with_workload("pretrain").set_aside) == ({}, hours.set_aside)
 
 
-def test_example_data_is_known_on_any_model_and_is_not_offered_for_a_request():
+def test_example_data_is_known_on_any_model():
     assert any(examples_with_same_data(MY_SFT.with_workload("grpo").run))
     assert not any(examples_with_same_data(MY_SFT.run))
-    assert other_runs(DEFAULT_STATE.edit(**ESTIMATE["7B GRPO"]).with_workload("sft")) == {}
 
 
 def test_a_speed_typed_over_the_example_does_not_keep_the_examples_gpu_count():

@@ -6,11 +6,10 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.base.example_data import EXAMPLE_PREFIX
 from costcore.estimator.describe import speed_origin
-from flopsheet.requests.request import Request
 from flopsheet.state import links
 from flopsheet.state.app_state import AppState
 from tests.flopsheet.ledger.ledgers import load
-from tests.flopsheet.requests.stores import store_on
+from tests.flopsheet.requests.stores import request_of, store_on
 from tests.flopsheet.tracking.logs import launch
 from tests.pages.driver import Visitor
 
@@ -29,9 +28,7 @@ def log(tmp_path):
 
 
 def approved(store, *runs, gpu_hours=10):
-    request = Request.build(
-        purpose="Baseline", project="llm", runs=runs or [RUN], requested_gpu_hours=gpu_hours
-    )
+    request = request_of(name="Baseline", project="llm", runs=runs or [RUN], requested_gpu_hours=gpu_hours)
     return store.submit_and_approve(request).id
 
 
