@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import core, datasets, inbox, ledger, logs, nightly, pages, visitors
+from benchmarks import core, datasets, inbox, ledger, logs, nightly, pages, planning, visitors
 
 GROUPS = {
     "sliders": pages.sliders,
@@ -10,6 +10,7 @@ GROUPS = {
     "visit": pages.first_visit,
     "grid": core.grid,
     "layouts": core.layouts,
+    "planning": planning.recalculation,
     "start": core.start,
     "visitors": visitors.crowd,
     "memory": visitors.memory,

@@ -33,6 +33,9 @@ _CASES = (
     ("capacity", "", "MFU", DEFAULT_STATE),
     ("sweep", "", "GPU-hours per run", DEFAULT_STATE),
     ("sweep", "", "Price per GPU-hour", _SWEEP_OF_THE_RUN),
+    ("plan", "", "Margin", DEFAULT_STATE),
+    ("best-model", "", "Budget", DEFAULT_STATE),
+    ("best-model", "", "Tokens to serve", DEFAULT_STATE),
 )
 # Pixels in a frame, across and up. The next step of any slider lies within them.
 _SIDEWAYS, _UPWARDS = (9, 0), (0, 9)
