@@ -38,19 +38,17 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         page.get_by_role("combobox", name="Project").click()
         page.get_by_role("option", name="llm").click()
         expect(figure(page, "Left")).to_have_text("$380")
-        go(page, "Review")
-        press(page, "Draft", "tab")
-        click_text(page, "Start another request, or open one")
-        press(page, "New, from my sweeps")
+        press(page, "Add to plan")
         type_in(page, "Purpose", "Tune the baseline")
 
         lead = visit(page.url.partition("&view=")[0])
-        expect(answer(lead)).to_contain_text(
+        click_text(lead, "Review it as a lead would")
+        expect(lead.locator(".st-key-proposal-review")).to_contain_text(
             "Approve. It will likely cost $720; $1,100 is left in llm's ceiling"
         )
         memo = download(lead, "Memo, printable")
         assert "Review: Tune the baseline" in memo
-        assert "Tuning, 60 runs" in memo
+        assert "<td>Tuning</td>" in memo
         press(lead, "Send for approval")
         press(lead, "Send and approve")
         expect(answer(lead)).to_contain_text("is approved for $720")

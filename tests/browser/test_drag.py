@@ -27,7 +27,9 @@ VIEWS = {
     "estimate": ("", "Parameters"),
     "scale-up": (links.to_address("scale-up", DEFAULT_STATE, "From your run"), "Price"),
     "gpus": ("gpus", "GPU count"),
-    "plans": (links.to_address("gpus", DEFAULT_STATE, "Cheapest setup"), "Tokens"),
+    "best-model": ("best-model", "Budget"),
+    "plan": ("plan", "Margin"),
+    "setups": (links.to_address("gpus", DEFAULT_STATE, "Cheapest setup"), "Tokens"),
     "capacity": ("capacity", "MFU"),
     "sweep": (links.to_address("sweep", OF_THE_RUN), "Tokens"),
 }

@@ -186,14 +186,14 @@ def test_the_logo_stays_on_a_page_with_no_sidebar(visit, server):
     expect(page.get_by_test_id("stHeaderLogo")).to_be_visible()
 
 
-@pytest.mark.parametrize("path", ["", "scale-up", "gpus", "sweep"])
+@pytest.mark.parametrize("path", ["", "scale-up", "gpus", "sweep", "best-model"])
 def test_at_1280_by_720_the_examples_the_figures_and_most_of_the_chart_show(visit, server, path):
     page = visit(f"{server}/{path}", viewport={"width": 1280, "height": 720})
     expect(page.get_by_text("Examples", exact=True)).to_be_in_viewport(ratio=1)
     expect(page.locator("[data-figure]").last).to_be_in_viewport(ratio=1)
     expect(page.locator(".js-plotly-plot")).to_be_in_viewport(ratio=0.8)
     menu = page.locator("[data-testid=stTopNavLink], [data-testid=stTopNavSection]").locator("visible=true")
-    assert menu.count() == 6
+    assert menu.count() == 8
 
 
 def test_rejected_text_stays_until_escape_clears_it(visit, server):
@@ -208,8 +208,7 @@ def test_rejected_text_stays_until_escape_clears_it(visit, server):
 
 
 def test_a_file_holds_what_was_typed_just_before_its_button(visit, server):
-    page = visit(f"{server}/review")
-    press(page, "Draft", "tab")
+    page = visit(f"{server}/plan")
     box(page, "Purpose").fill("Typed last")
     assert '"Typed last"' in download(page, "Save as a file")
 

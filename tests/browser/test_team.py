@@ -138,7 +138,7 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
 
 def test_each_is_refused_what_is_not_theirs(chromium, team, tmp_path):
     store = RequestStore(Ledger.at(None))
-    id_ = store.submit(asking(900, purpose="Secret work")).id
+    id_ = store.submit(asking(900, name="Secret work")).id
     link = f"{team.address}/review?request={id_}"
     with at_sign_in_page(chromium, link) as visitor:
         assert ("Secret" in visitor.content(), frames_status(visitor)) == (False, 401)
