@@ -114,7 +114,9 @@ class Sweep(Inputs):
         names = [axis.name for axis in (*self.axes, *self.per_trial)]
         for name in names:
             if names.count(name) > 1:
-                raise InputError(f"The axis {quoted(name)} appears twice.", "axes")
+                raise InputError(
+                    f"The axis {quoted(name)} appears twice.", "per_trial" if self.per_trial else "axes"
+                )
         if self.first_fold and not self.folds:
             raise InputError(
                 "A first fold's size needs folds for each trial, such as folds=12.", "first_fold"

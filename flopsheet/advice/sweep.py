@@ -75,13 +75,14 @@ def describe_schedule(month: SweepMonth) -> str:
     pace = "One sweep after another"
     if not others:
         devices = plural(first.parallel * first.gpus_per_run, "machine" if first.on_cpu else "GPU")
-        pace = f"With {plural(first.parallel, 'run')} at a time, on {devices}"
-        if not first.pace_is_stated:
-            pace += " (assumed)"
+        assumed = "" if first.pace_is_stated else " (assumed)"
+        pace = f"With {plural(first.parallel, 'run')} at a time{assumed}, on {devices}"
     sentence = f"{pace}, the work {describe_finish(month.timeline)}."
     if len(month.timeline.months) > 1:
         months, busiest = len(month.timeline.months), usd(month.usd_by_month.max())
         sentence += f" Its cost falls in {months:,} calendar months, with {busiest} in the busiest."
+    if not month.cost_range.is_uncertain and any(priced.run for priced in month.sweeps):
+        sentence += " A run whose time you gave has no range, so neither has its sweep."
     return sentence
 
 

@@ -66,7 +66,7 @@ SWEEP: Examples = {
         **open_run_changes(Scenario(params=50e6, tokens=1e9, gpus=1)),
         "sweeps": (
             Sweep(
-                name="Walk-forward",
+                name="Backtest",
                 runs=40,
                 per_trial=(Axis(name="folds", count=12), Axis(name="seeds", count=3)),
             ),
