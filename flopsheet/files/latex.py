@@ -57,12 +57,15 @@ def to_latex(report: Report) -> str:
     return "\n".join([_PREAMBLE, *fallbacks, r"\begin{document}", "", body, "", r"\end{document}", ""])
 
 
+def _column_type(cells: Sequence[str]) -> str:
+    if all(map(_NUMBER.fullmatch, cells)):
+        return "r"
+    return r"p{0.18\linewidth}" if max(map(len, cells)) <= 40 else r"p{0.34\linewidth}"
+
+
 def _table(table: Sequence[Sequence[str]]) -> str:
     """Return a table whose last row is its total. Numbers are aligned right, and text wraps."""
-    columns = "".join(
-        "r" if all(map(_NUMBER.fullmatch, cells)) else r"p{0.26\linewidth}"
-        for _, *cells in zip(*table, strict=True)
-    )
+    columns = "".join(_column_type(cells) for _, *cells in zip(*table, strict=True))
     header, *rows, total = (" & ".join(map(escape_latex, row)) + r" \\" for row in table)
     lines = [header, r"\hline\endhead", *rows, r"\hline", total]
     return "\n".join([rf"\begin{{longtable}}{{{columns}}}", *lines, r"\end{longtable}"])
