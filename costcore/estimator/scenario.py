@@ -371,6 +371,11 @@ class Scenario(RunFields):
         return None if (batch := self.data.stated_batch) is None else float(batch)
 
     @property
+    def total_params(self) -> float | None:
+        """The model's size, or None if it is unknown."""
+        return self.model.params_total if self.model else self.params
+
+    @property
     def total_tokens(self) -> float | None:
         """The total training tokens, or None if the run is not counted in tokens."""
         return None if (tokens := self.data.tokens) is None else float(tokens)

@@ -24,6 +24,7 @@ from costcore.estimator.scenario import Scenario
 from costcore.formulas import Array, flops, growth
 from costcore.planning import odds
 from costcore.planning.recommendation import Counts
+from costcore.planning.search import Search
 
 # The range of model sizes that both laws were fitted on.
 FITTED_PARAMS = (70e6, 16e9)
@@ -56,7 +57,11 @@ class ModelGoal(Inputs):
     ablation_share: Annotated[
         float,
         Quantity(
-            "Kept for ablations", "The share of the budget for smaller experiments.", "fraction", 0, 0.95
+            "Kept for ablations",
+            "The share of the budget, and of the time, for smaller experiments.",
+            "fraction",
+            0,
+            0.95,
         ),
     ] = 0.0
     serve_tokens: Annotated[
@@ -88,6 +93,11 @@ class ModelGoal(Inputs):
     def training_usd(self) -> float:
         """The budget of the main run."""
         return self.budget * (1 - self.ablation_share)
+
+    def limits(self, search: Search, has_deadline: bool = True) -> "Limits":
+        """Return the limits of the main run. Ablations on the same cluster take their share of the time too."""
+        deadline_hours = search.deadline * (1 - self.ablation_share) if has_deadline else None
+        return Limits(self.training_usd, deadline_hours, search.confidence, search.max_gpus)
 
 
 class Limits(NamedTuple):

@@ -10,7 +10,7 @@ from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Day, Quantity, Switch, Text
 from costcore.estimator.pricing import with_price
-from costcore.estimator.quantities import PARAMS
+from costcore.estimator.quantities import DEADLINE, PARAMS
 from costcore.estimator.scenario import Scenario
 from costcore.planning.sweep import Sweep
 
@@ -54,6 +54,11 @@ class Stage(Sweep):
             raise InputError(
                 "A flat cost cannot also have a run or hours. Make it a stage of its own.", "cost_usd"
             )
+        for field in (
+            ("failed_share", "data_multiplier", "first_fold", "parallel") if self.cost_usd is not None else ()
+        ):
+            if getattr(self, field) != Sweep.model_fields[field].default:
+                raise InputError(f"{self.declared(field).label} does not apply to a flat cost.", field)
         if self.cost_usd is None and not (self.run or self.own_hours):
             raise InputError("A stage needs a run, GPU-hours or a flat cost.", "gpu_hours")
         if self.sizes and not self.is_modeled:
@@ -69,6 +74,11 @@ class Stage(Sweep):
         return Sweep.build(**fields | {"name": self.name[:60] or Sweep().name})
 
     @property
+    def count(self) -> int:
+        """How many times its run, each size of its ladder, its hours or its cost is repeated."""
+        return self.kept_runs * self.runs_per_trial * self.repeats
+
+    @property
     def is_modeled(self) -> bool:
         """Whether its hours are estimated from a run, and not given."""
         return self.run is not None and not (self.own_hours or self.run.hours_are_known)
@@ -76,8 +86,7 @@ class Stage(Sweep):
     @property
     def is_single_run(self) -> bool:
         """Whether it is its run, once."""
-        count = self.kept_runs * self.runs_per_trial * self.repeats
-        return self.run is not None and count == 1 and not (self.own_hours or self.sizes)
+        return self.run is not None and self.count == 1 and not (self.own_hours or self.sizes)
 
     @property
     def on_cpu(self) -> bool:
@@ -106,7 +115,7 @@ class Stage(Sweep):
 
     def with_run(self, run: Scenario) -> Self:
         """Return the stage with another run. A ladder keeps its proportions, with that run as its largest size."""
-        size = run.params or (run.model and run.model.params_total)
+        size = run.total_params
         if not (self.sizes and size) or run.hours_are_known:
             own = dict.fromkeys(
                 ("gpu_hours", "machine_hours", "gpus", "price", "cost_usd", "tokens_per_param")
@@ -135,8 +144,16 @@ class Plan(Inputs):
         float | None, Quantity("Budget", "The dollars that are available for it.", "usd", 0, 1e12)
     ] = None
     allocation: Annotated[
-        float | None, Quantity("Allocation", "The GPU-hours that are available for it.", "count", 0, 1e15)
+        float | None,
+        Quantity(
+            "Allocation",
+            "The hours that are available: node-hours if the totals are, or else GPU-hours.",
+            "count",
+            0,
+            1e15,
+        ),
     ] = None
+    deadline: Annotated[float | None, replace(DEADLINE, help="For the whole plan, such as 14d.")] = None
     unit: Annotated[str, Choice("Totals in", "", UNITS)] = "dollars"
     no_price: Annotated[
         str, Switch("No price", "The GPUs are not paid for by the hour, as on an academic cluster.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from costcore.planning.timeline import Timeline
 ASSUMED_GPUS_PER_NODE = 8
 
 Amount = Literal["gpu_hours", "cost_usd"]
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class PricedStage:
     @cached_property
     def flat_usd(self) -> float:
         """Its flat cost, times its count."""
-        return (self.stage.cost_usd or 0.0) * self.stage.kept_runs
+        return (self.stage.cost_usd or 0.0) * self.stage.count
 
     @cached_property
     def cost_usd(self) -> float:
@@ -76,6 +77,17 @@ class PricedStage:
     def wall_hours(self) -> float:
         """The likely duration. The sizes of a ladder go one after another."""
         return sum((sweep.wall_hours for sweep in self.sweeps), 0.0)
+
+    @cached_property
+    def range_factors(self) -> tuple[float, float]:
+        """The ends of its duration's 80% range, as multiples of the likely one."""
+        if not self.sweeps:
+            return 1.0, 1.0
+        low, high = (
+            sum(sweep.wall_hours * sweep.range_factors[end] for sweep in self.sweeps) / self.wall_hours
+            for end in (0, 1)
+        )
+        return low, high
 
     @property
     def pace_is_stated(self) -> bool:
@@ -164,8 +176,20 @@ class PricedPlan:
         return self.gpu_hours / self.gpus_per_node
 
     @property
+    def allocation_gpu_hours(self) -> float | None:
+        """The allocation in GPU-hours, if there is one."""
+        if self.plan.allocation is None or self.plan.unit != "node-hours":
+            return self.plan.allocation
+        return self.plan.allocation * self.gpus_per_node
+
+    @property
+    def budget_usd(self) -> float | None:
+        """The budget, unless nothing in the plan costs dollars."""
+        return self.plan.budget if self.has_price or self.cost_usd else None
+
+    @property
     def _limits(self) -> list[tuple[Range, float]]:
-        limits = ((self.cost_range, self.plan.budget), (self.hours_range, self.plan.allocation))
+        limits = ((self.cost_range, self.budget_usd), (self.hours_range, self.allocation_gpu_hours))
         return [(total, limit) for total, limit in limits if limit is not None]
 
     @property
@@ -206,6 +230,18 @@ def price_plan(plan: Plan) -> PricedPlan:
                 raise
             raise stage_error(number, stage.name, error) from None
     return PricedPlan(plan, tuple(stages), has_price)
+
+
+def in_unit(plan: AnyPlan, unit: str) -> AnyPlan:
+    """Return the plan with its totals in another unit, and with its allocation converted."""
+    converted = plan.edit(unit=unit)
+    if plan.allocation is None:
+        return converted
+    priced = price_plan(plan)
+    gpu_hours = priced.allocation_gpu_hours or 0.0
+    return converted.edit(
+        allocation=gpu_hours / priced.gpus_per_node if converted.unit == "node-hours" else gpu_hours
+    )
 
 
 def distinct_runs(stages: Iterable[PricedStage]) -> list[Estimate]:

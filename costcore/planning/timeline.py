@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from costcore.formulas import Array
 
 # The calendar stops here. Whatever is left falls in its last month.
 MAX_DAYS = 36_525
+# A part with a date takes at least this long, so that it falls on that day and not on the one before.
+_MOMENT_HOURS = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +26,25 @@ class Timeline:
     first_day: date
     starts: Array
     durations: Array
+    chains: NDArray[
+        np.intp
+    ]  # Parts with the same number follow each other. A part with a date begins a new chain.
 
     @classmethod
     def in_order(cls, first_day: date, durations: Sequence[float], days: Sequence[date | None] = ()) -> Self:
         """Return parts that each begin when the one before ends, or else on their entry in `days`."""
+        is_dated = np.array([day is not None for day in days or [None] * len(durations)])
+        hours = np.maximum(durations, _MOMENT_HOURS * is_dated)
         starts, clock = [], 0.0
-        for duration, day in zip(durations, days or [None] * len(durations), strict=True):
+        for duration, day in zip_longest(hours, days):
             if day:
                 clock = 24.0 * (day - first_day).days
             starts.append(clock)
             clock += duration
         earliest = min(starts)
-        return cls(first_day + timedelta(hours=earliest), np.array(starts) - earliest, np.array(durations))
+        return cls(
+            first_day + timedelta(hours=earliest), np.array(starts) - earliest, hours, is_dated.cumsum()
+        )
 
     @property
     def ends(self) -> Array:
@@ -54,9 +64,27 @@ class Timeline:
     @property
     def last_day(self) -> date | None:
         """The day on which the last part ends, or None if that is past the calendar's end."""
-        # A part that takes no time, and starts at midnight, is on the day that begins then.
-        is_last_idle = self.durations[-1] == 0 and self.starts[-1] > self.ends[:-1].max(initial=0)
-        return self.day_at(self.wall_hours + float(is_last_idle))
+        return self.day_at(self.wall_hours)
+
+    def wall_hours_if(self, factors: ArrayLike) -> float:
+        """Return the time to the last end if each part took this many times as long."""
+        added = np.bincount(self.chains, self.durations * np.subtract(factors, 1))
+        return float((self._chain_ends() + added[self.chains]).max())
+
+    def slack(self, deadline_hours: float, is_uncertain: NDArray[np.bool_]) -> Array:
+        """Return how many times as long each part may take before its chain misses the deadline.
+
+        Where a chain has parts of uncertain length, the others keep theirs and get NaN. So does a part of no length.
+        """
+        has_uncertain = np.bincount(self.chains, is_uncertain * self.durations)[self.chains] > 0
+        stretched = self.durations * (is_uncertain | ~has_uncertain)
+        chain_hours = np.where(stretched > 0, np.bincount(self.chains, stretched)[self.chains], np.nan)
+        factors: Array = 1 + (deadline_hours - self._chain_ends()) / chain_hours
+        return factors
+
+    def _chain_ends(self) -> Array:
+        """Return when each part's chain ends."""
+        return self.ends[np.searchsorted(self.chains, self.chains, side="right") - 1]
 
     def share_done(self, hours: ArrayLike) -> Array:
         """Return the share of each part (a row) that is done at each of these times (a column)."""

@@ -9,6 +9,7 @@ from costcore.planning.plan import Stage
 from flopsheet.advice.planning import chance_step
 from flopsheet.advice.sweep import range_steps
 
+STAGE_NAMES = _ABLATIONS, _MAIN_RUN = "Ablations", "Main run"
 _SERVING = (
     f"assumed: 2 FLOPs per parameter and token at {percent(SERVING_MFU)} MFU, on the same GPU and price"
 )
@@ -36,7 +37,9 @@ def describe_odds(best: BestModel) -> str:
     if not limits.deadline_hours:
         sentences.append("With no deadline, it uses the most efficient cluster, however slow.")
     if goal.ablation_share:
-        sentences.append(f"{usd(goal.budget - goal.training_usd)} is kept for ablations.")
+        sentences.append(
+            f"{usd(goal.budget - goal.training_usd)} is kept for ablations, with the same share of the time."
+        )
     if goal.serve_tokens:
         sentences.append(
             f"Serving {count(goal.serve_tokens)} tokens costs {usd(best.serving_usd)} more ({_SERVING})."
@@ -58,12 +61,12 @@ def describe_law(best: BestModel) -> str:
 def best_model_stages(best: BestModel) -> list[Stage]:
     """Return the ablations, as the GPU-hours that their share buys, and then the main run."""
     result, kept_usd = best.result, best.goal.budget - best.goal.training_usd
-    main_run = Stage(name="Main run", run=result.run)
+    main_run = Stage(name=_MAIN_RUN, run=result.run)
     if not kept_usd:
         return [main_run]
     gpu_hours = rounded(kept_usd / result.usd_per_gpu_hour, 6)
     hours = Scenario.build(gpu_hours=gpu_hours, gpu=result.run.gpu, gpus=result.gpus, price=best.goal.price)
-    return [Stage(name="Ablations", run=hours), main_run]
+    return [Stage(name=_ABLATIONS, run=hours), main_run]
 
 
 def best_model_steps(best: BestModel) -> list[Step]:

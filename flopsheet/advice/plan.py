@@ -7,7 +7,7 @@ from typing import NamedTuple
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.base.sums import column_with_total
-from costcore.planning.odds import Range
+from costcore.planning.odds import Range, exceeds
 from costcore.planning.priced_plan import Amount, PricedPlan, PricedStage
 from flopsheet.advice.sweep import (
     describe_finish,
@@ -20,6 +20,8 @@ from flopsheet.advice.unpriced import UnpricedEstimate
 
 # With more distinct runs than this, the calculation has the details of the main run alone.
 _RUNS_EXPLAINED = 3
+# A run that is repeated more often than this is part of a sweep, and not a main run.
+_MAX_MAIN_RUNS = 5
 
 
 class Unit(NamedTuple):
@@ -55,13 +57,13 @@ class Unit(NamedTuple):
 
     def limit(self, priced: PricedPlan) -> float | None:
         """Return the plan's budget or allocation in this unit, if it has one."""
-        limit = priced.plan.budget if self.amount == "cost_usd" else priced.plan.allocation
+        limit = priced.budget_usd if self.amount == "cost_usd" else priced.allocation_gpu_hours
         return None if limit is None else limit / self.size
 
 
 def times_main_run(priced: PricedPlan) -> float | None:
     """Return the plan's total over that of its main run, in the plan's unit, or None if it has no such run."""
-    if priced.main_run is None:
+    if priced.main_run is None or priced.main_run[0].stage.count > _MAX_MAIN_RUNS:
         return None
     unit = Unit.of(priced)
     main_run: float = getattr(priced.main_run[1].likely, unit.amount) / unit.size
@@ -79,26 +81,34 @@ def describe_total(priced: PricedPlan) -> str:
     if ratio and len(priced.sweeps) > 1:
         sentence += f", {display.times(ratio)} its main run"
     sentences = [f"{sentence}."]
-    plan = priced.plan
-    for name, total, limit, show in (
-        ("budget", priced.cost_range, plan.budget, display.usd),
-        ("allocation", priced.hours_range, plan.allocation, display.gpu_hours),
-    ):
-        if limit is None:
-            continue
-        amount = unit.show(limit / unit.size) if name == "allocation" and unit.size != 1 else show(limit)
-        chance = total.chance_above(limit)
-        if total.is_uncertain:
-            sentences.append(f"The chance of exceeding the {name} of {amount} is {display.chance(chance)}.")
-        else:
-            sentences.append(f"That is {'over' if chance else 'within'} the {name} of {amount}.")
+    budget_usd, allocation = priced.budget_usd, priced.allocation_gpu_hours
+    if allocation is not None:
+        hours = (
+            unit.show(allocation / unit.size) if unit.amount == "gpu_hours" else display.gpu_hours(allocation)
+        )
+        sentences.append(_describe_limit(priced.hours_range, allocation, f"the allocation of {hours}"))
+    if budget_usd is not None:
+        subject = "That is" if priced.has_price else f"Its other costs of {display.usd(priced.cost_usd)} are"
+        name = f"the budget of {display.usd(budget_usd)}"
+        sentences.append(_describe_limit(priced.cost_range, budget_usd, name, subject))
     return " ".join(sentences)
+
+
+def _describe_limit(total: Range, limit: float, name: str, subject: str = "That is") -> str:
+    chance = total.chance_above(limit)
+    if total.is_uncertain:
+        return f"The chance of exceeding {name} is {display.chance(chance)}."
+    return f"{subject} {'over' if chance else 'within'} {name}."
 
 
 def describe_schedule(priced: PricedPlan, today: date) -> str:
     """Return how long the plan takes, and which stages' pace is assumed."""
     timeline = priced.timeline(today)
     sentence = f"From {display.day(timeline.first_day)} it {describe_finish(timeline)}."
+    deadline = priced.plan.deadline
+    if deadline:
+        verdict = "past" if exceeds(timeline.wall_hours, deadline) else "within"
+        sentence += f" That is {verdict} the deadline of {display.duration(deadline)}."
     assumed = [stage.name for stage in priced.stages if not stage.pace_is_stated]
     if assumed:
         sentence += f" Assumed: one run at a time in {display.listing(assumed, 3)}."
@@ -109,7 +119,9 @@ def describe_work(priced: PricedStage) -> str:
     """Return what a stage runs, such as "400M parameters on 20B tokens, 8 × A100 SXM 80GB"."""
     stage = priced.stage
     if not priced.sweeps:
-        return "Flat cost"
+        return (
+            "Flat cost" if stage.count == 1 else f"{stage.count:,} × {display.usd_exact(stage.cost_usd or 0)}"
+        )
     if not priced.estimates:
         return "Known hours"
     first, last = priced.estimates[0], priced.estimates[-1]
@@ -120,6 +132,8 @@ def describe_work(priced: PricedStage) -> str:
             work += f" on {display.number(stage.tokens_per_param)} tokens per parameter"
         elif first.run.total_tokens:
             work += f" on {display.count(first.run.total_tokens)} tokens"
+    if first.run.seq_len:
+        work += f", sequence length {first.run.seq_len:,}"
     hardware = last.hardware if first.gpus == last.gpus else f"{first.gpus:,} to {last.hardware}"
     return f"{work}, {hardware}{' on spot' if first.run.terms == 'spot' else ''}"
 

@@ -31,7 +31,16 @@ _STAGES_STATED = 12
 
 def basis_sections(priced: PricedPlan) -> list[Section]:
     """Return a memo's sections on assumptions and sources."""
-    return [Section("Assumptions", bullets=assumptions(priced)), Section("Sources", bullets=sources(priced))]
+    remarks = []
+    for stage in priced.stages[:_STAGES_STATED]:
+        cautions = stage.estimates[-1].cautions if stage.estimates else {}
+        remarks += [
+            f"{stage.name}: {text}" for text in (*map(cautions.get, _CAUTIONS), stage.stage.note) if text
+        ]
+    return [
+        Section("Assumptions", bullets=[*assumptions(priced), *remarks]),
+        Section("Sources", bullets=sources(priced)),
+    ]
 
 
 def assumptions(priced: PricedPlan, keys: tuple[Key, ...] = _INPUTS) -> list[str]:
@@ -51,9 +60,6 @@ def assumptions(priced: PricedPlan, keys: tuple[Key, ...] = _INPUTS) -> list[str
         sentences.append(f"{scope}: {'; '.join(inputs)}.")
     if len(largest) < len(priced.stages):
         sentences.insert(0, f"These are the inputs of the {_STAGES_STATED} largest stages.")
-    for stage in stages:
-        cautions = stage.estimates[-1].cautions if stage.estimates else {}
-        sentences += filter(None, [*map(cautions.get, _CAUTIONS), stage.stage.note])
     sentences.append(
         "Stages run in order unless they state a start. Only the flat costs that are listed are included."
     )
@@ -65,7 +71,7 @@ def _inputs(stage: PricedStage, keys: tuple[Key, ...]) -> list[str]:
     sweep = stage.sweeps[-1]
     if sweep.run:
         return [
-            f"{step.name} {step.result} ({step.origin.brief})"
+            f"{step.name} {step.result} ({step.origin.brief})".removesuffix(" (typed)")
             for step in sweep.run.steps(*keys)
             if step.origin
         ]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from costcore.base.errors import InputError
 from costcore.estimator.describe import layout_fields
 from costcore.estimator.scenario import Scenario
-from costcore.planning.compute_optimal import Limits, ModelGoal, best_model
+from costcore.planning.compute_optimal import ModelGoal, best_model
 from costcore.planning.search import Search
 from flopsheet.advice.best_model import (
     best_model_stages,
@@ -41,14 +41,17 @@ def answer(args: argparse.Namespace) -> Answer:
         raise InputError("A budget is required, such as $250,000.", "budget")
     goal = ModelGoal.build(**given_values(args, ModelGoal.declared_fields()))
     search = Search.build(**given_values(args, _SEARCH_FIELDS))
-    limits = Limits(goal.training_usd, args.deadline and search.deadline, search.confidence, search.max_gpus)
+    limits = goal.limits(search, has_deadline=args.deadline is not None)
     best = best_model(goal, limits, ledger_history(args.db)(Scenario(params=1e9, tokens=1e9)).past_runs)
     result = best.result
     if args.save:
         from flopsheet.requests.request import Request
 
         plan = Request.build(
-            name=f"Train {result.subject}", budget=goal.budget, stages=best_model_stages(best)
+            name=f"Train {result.subject}",
+            budget=goal.budget,
+            deadline=args.deadline,
+            stages=best_model_stages(best),
         )
         write_file(args.save, plan.with_prices().to_json())
     notes = [*result.warnings, *price_notes(result)]

@@ -3,12 +3,14 @@
 import argparse
 from datetime import date
 
+from costcore.planning.priced_plan import in_unit
 from flopsheet.advice.plan import describe_schedule, describe_total, plan_table, times_main_run
 from flopsheet.cli.options import Answer, Parser, calculation_lines, format_columns, given_values, write_file
 from flopsheet.cli.plan_files import read_request_file, with_ledger_prices
 from flopsheet.cli.run_options import add_ledger_option
 from flopsheet.cli.totals import range_fields, timeline_fields
 from flopsheet.plans.export import export_plan
+from flopsheet.plans.reader import check_margin
 from flopsheet.requests.pricing import price_request
 from flopsheet.requests.request import Request
 
@@ -31,7 +33,11 @@ def add_options(parser: Parser) -> None:
 
 def answer(args: argparse.Namespace) -> Answer:
     """Return the plan's totals. The command fails if they are likely over its budget or allocation."""
-    plan = read_request_file(args.file, args).edit(**given_values(args, _FIELDS))
+    plan = read_request_file(args.file, args)
+    check_margin(args.margin)
+    if args.unit:
+        plan = in_unit(plan, args.unit)
+    plan = plan.edit(**given_values(args, _FIELDS))
     priced, today = price_request(with_ledger_prices(plan, args.db)), date.today()
     if args.export:
         write_file(args.export, export_plan(priced, args.export, today))

@@ -1,6 +1,7 @@
 """Reads a plan or a request for a command, with the configs and models that its stages name."""
 
 import argparse
+import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from flopsheet.requests.request import Request
 from flopsheet.state import links
 from flopsheet.state.request_sources import request_from_file, request_from_link
 
+_RUN_FLAG = re.compile(r"(?<= )--(?!hub)([a-z][a-z-]+)")
 _REPEATABLE = ("config", "measured_with")
 
 
@@ -44,7 +46,12 @@ def read_request_file(source: str, args: argparse.Namespace) -> Request:
                 raise InputError(f"Give one value, not {quoted(values)}.", key)
             found = [_beside(source, str(value), args) for value in values]
             flags[key] = found if key in _REPEATABLE else found[0]
-        run = run_from_args(argparse.Namespace(**flags))
+        try:
+            run = run_from_args(argparse.Namespace(**flags))
+        except InputError as error:
+            # What a config still needs is given as keys here, not as flags.
+            message = _RUN_FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error))
+            raise InputError(message, error.field) from None
         return run if "scenario" in options else with_history(run)
 
     with_history = ledger_history(args.db)

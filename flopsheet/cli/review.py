@@ -107,9 +107,21 @@ def read_request(args: argparse.Namespace, request: Request | None = None) -> Re
         return Request.build(stages=[Stage(run=run.edit(spot=True) if on_spot else run)], **fields)
     if args.capacity:
         request = request.on("spot" if on_spot else "on_demand")
+    if args.margin is not None:
+        # It replaces the allowance for reruns, which a request with sweeps may keep on its runs.
+        request = request.edit(
+            stages=[stage.edit(failed_share=0) if stage.is_single_run else stage for stage in request.stages]
+        )
     if run_is_given(args):
-        stages = [stage.edit(run=stage.run and run_from_args(args, stage.run)) for stage in request.stages]
+        stages = [_with_run_flags(stage, args) for stage in request.stages]
         if not any(stage.run for stage in stages):
             stages.insert(0, Stage(run=run_from_args(args)))
         fields["stages"] = stages
     return request.edit(**fields)
+
+
+def _with_run_flags(stage: Stage, args: argparse.Namespace) -> Stage:
+    if stage.run is None:
+        return stage
+    run = run_from_args(args, stage.run)
+    return stage.with_run(run) if stage.sizes else stage.edit(run=run)

@@ -1,7 +1,7 @@
 """A snapshot of a ledger's allocations and of everything that draws on them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import product
@@ -16,6 +16,7 @@ from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import SECONDS_PER_DAY, Ceiling, seconds_to_day
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.pace import Pace, daily_shares, sum_shares
 from flopsheet.ledger.spans import Kind
 from flopsheet.team.actors import LAB
 
@@ -55,13 +56,15 @@ class Funds:
             return cls(today, by_project, allocations.ceilings(connection), lumps, recorded_until)
 
     def with_approval(
-        self, project: str, first: date, days: int, usd: float, gpu_hours: float, pace: Sequence[float] = ()
+        self, project: str, first: date, days: int, usd: float, gpu_hours: float, pace: Pace | None = None
     ) -> "Funds":
         """Return the funds as they would be after one more approval. Negative amounts take one out."""
-        added = [
-            (Kind.APPROVED, spans.day_number(first) + day, 1, share * usd, share * gpu_hours)
-            for day, share in enumerate(pace)
-        ] or [(Kind.APPROVED, spans.day_number(first), days, usd, gpu_hours)]
+        added = [(Kind.APPROVED, spans.day_number(first), days, usd, gpu_hours)]
+        if pace:
+            added = [
+                (Kind.APPROVED, spans.day_number(first) + day, 1, usd * usd_share, gpu_hours * hours_share)
+                for day, (usd_share, hours_share) in enumerate(zip(pace.usd, pace.gpu_hours, strict=True))
+            ]
         changed = {
             scope: np.vstack([self.project_spans.get(scope, _NO_SPANS), added]) for scope in (project, LAB)
         }
@@ -159,17 +162,19 @@ class Funds:
             if scope in (project, LAB)
         ]
 
-    def limits(self, project: str, first: date, days: int, pace: Sequence[float] = ()) -> list[Headroom]:
+    def limits(self, project: str, first: date, days: int, pace: Pace | None = None) -> list[Headroom]:
         """Return the headroom of every allocation that a run on these days would draw on."""
-        limits, shares = [], spans.daily_shares(days, pace)
+        limits = []
         for balance in self._ceilings_during(project, first, days):
             ceiling = balance.allocation
-            window = ceiling.days_from(first)
-            share, before = spans.sum_shares(shares[window]), spans.sum_shares(shares[: window.start])
+            window, shares = ceiling.days_from(first), daily_shares(days, pace, ceiling.unit)
+            share, before = sum_shares(shares[window]), sum_shares(shares[: window.start])
             other_work = sum_days(balance.daily_trend)
             limits.append(Headroom(balance.free, ceiling.unit, ceiling.title, share, before, other_work))
         for scope, unit in product((project, LAB), FundUnit):
-            limits += lump_sums.limits(self._pool_balances(scope, unit), self.today, first, shares)
+            limits += lump_sums.limits(
+                self._pool_balances(scope, unit), self.today, first, daily_shares(days, pace, unit)
+            )
         return limits
 
     def unfunded(self, project: str, first: date, days: int) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ import numpy as np
 from costcore.base import display
 from costcore.formulas import Array
 from flopsheet.ledger.balances import Allocation, Balance, Headroom, sum_days
-from flopsheet.ledger.spans import sum_shares
+from flopsheet.ledger.pace import sum_shares
 
 _COMMITTED_ROWS = 3  # spent, reserved and approved. The fourth row is only a forecast.
 

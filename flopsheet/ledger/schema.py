@@ -179,7 +179,7 @@ MIGRATIONS: list[list[str]] = [
         "DROP INDEX plans",
     ],
     [
-        # The share of a request's spending on each of its days, as a JSON list. It is empty for an even pace.
+        # A request's `Pace`, as JSON. It is empty for an even pace.
         "ALTER TABLE requests ADD COLUMN pace TEXT NOT NULL DEFAULT ''",
     ],
 ]

@@ -4,10 +4,9 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from datetime import date
 from enum import IntEnum
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,16 @@ from costcore.formulas import Array
 from flopsheet.ledger.calendar import Month
 from flopsheet.ledger.entries import SECONDS_PER_DAY, day_to_seconds
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.pace import Pace
 from flopsheet.ledger.reservations import GPU_HOURS, IS_RUNNING, REMAINING_RATIO, USD
 from flopsheet.ledger.totals import KNOWN_WORK
 
 MAX_DAYS = 3653  # A longer run is counted as if it took ten years.
 # An array of spans has one span to a row, and these columns. `first` is in days since 1970.
 COLUMNS = ("kind", "first", "days", "usd", "gpu_hours")
+# An SQL condition: a request has something left, and is not in a JSON list of ids.
+_IS_OPEN = """(reserved_usd OR reserved_gpu_hours OR unused_usd OR unused_gpu_hours)
+    AND id NOT IN (SELECT value FROM json_each(?))"""
 
 
 class Kind(IntEnum):
@@ -43,16 +46,6 @@ def whole_days(hours: float) -> int:
     return min(max(math.ceil(round(hours / 24, 6)), 1), MAX_DAYS)
 
 
-def daily_shares(days: int, pace: Sequence[float] = ()) -> Array:
-    """Return the share of an amount that falls on each day: its `pace`, or else the same on all."""
-    return np.array(pace) if pace else np.full(days, 1 / days)
-
-
-def sum_shares(shares: Array) -> float:
-    """Return the sum of some days' shares. That of all the days is exactly 1."""
-    return round(float(shares.sum()), 13)
-
-
 def load(
     connection: sqlite3.Connection, today: date, since: Month, without: Collection[str]
 ) -> dict[str, Array]:
@@ -70,6 +63,7 @@ def load(
     for project, *span in (
         *connection.execute(f"{spent} UNION ALL {running}", (str(since),)),
         *_request_spans(connection, today, without),
+        *_plan_spans(connection, today, without),
     ):
         spans[project].append(span)
     return {project: np.array(rows, dtype=float) for project, rows in spans.items()}
@@ -95,7 +89,7 @@ def by_day(spans: Array, unit: FundUnit, first: date, last: date) -> Array:
 def _request_spans(
     connection: sqlite3.Connection, today: date, without: Collection[str]
 ) -> Iterator[tuple[Any, ...]]:
-    """Yield a project and a span for what each request has left, at the request's own rate.
+    """Yield a project and a span for what each request at an even pace has left, at the request's own rate.
 
     That begins today, or on the request's start if it is later. A planned entry stays on its own day.
     """
@@ -104,35 +98,42 @@ def _request_spans(
         THEN (reserved_usd - running_usd + unused_usd) / max(approved_usd, 0.01)
         ELSE (reserved_gpu_hours - running_gpu_hours + unused_gpu_hours) / approved_gpu_hours END, 1)"""
     sql = f"""SELECT project, max(start / {SECONDS_PER_DAY}, CASE WHEN plan_id THEN 0 ELSE ? END),
-        max(CAST(days * {share_left} + 0.999 AS INTEGER), 1), pace, CASE WHEN pace != '' THEN {share_left} END,
-        total(reserved_usd - running_usd), total(unused_usd),
+        max(CAST(days * {share_left} + 0.999 AS INTEGER), 1), total(reserved_usd - running_usd), total(unused_usd),
         total(reserved_gpu_hours - running_gpu_hours), total(unused_gpu_hours) FROM requests
-        WHERE (reserved_usd OR reserved_gpu_hours OR unused_usd OR unused_gpu_hours)
-        AND id NOT IN (SELECT value FROM json_each(?)) GROUP BY 1, 2, 3, 4, 5"""
+        WHERE {_IS_OPEN} AND pace = '' GROUP BY 1, 2, 3"""
     rows = connection.execute(sql, (day_number(today), json.dumps(list(without))))
-    for project, first, days, pace, left, reserved_usd, unused_usd, reserved_hours, unused_hours in rows:
-        spread = partial(_reserved_first, first, days)
-        if pace and left > 0:
-            spread = partial(_at_pace, first, json.loads(pace), left)
-        for *when, usd in spread(reserved_usd, unused_usd):
+    for project, first, days, reserved_usd, unused_usd, reserved_hours, unused_hours in rows:
+        for *when, usd in _reserved_first(first, days, reserved_usd, unused_usd):
             yield project, *when, usd, 0
-        for *when, gpu_hours in spread(reserved_hours, unused_hours):
+        for *when, gpu_hours in _reserved_first(first, days, reserved_hours, unused_hours):
             yield project, *when, 0, gpu_hours
 
 
-def _at_pace(
-    first: int, pace: list[float], share_left: float, reserved: float, approved: float
-) -> list[tuple[Kind, int, int, float]]:
-    """Spread two amounts over the end of a plan's pace, the reserved one first. Return them as `_reserved_first`."""
-    done = np.clip(1 - (1 - np.cumsum(pace)) / share_left, 0, 1).round(9)
-    spent = done[np.argmax(done > 0) :] * (reserved + approved)
-    of_reserved = np.minimum(spent, reserved)
-    return [
-        (kind, first + day, 1, amount)
-        for kind, amounts in ((Kind.RESERVED, of_reserved), (Kind.APPROVED, spent - of_reserved))
-        for day, amount in enumerate(np.diff(amounts, prepend=0))
-        if amount
-    ]
+def _plan_spans(
+    connection: sqlite3.Connection, today: date, without: Collection[str]
+) -> Iterator[tuple[Any, ...]]:
+    """Yield a project and a one-day span for what each request with an uneven pace has left.
+
+    That is the end of its plan. The first of it is what is reserved, and has been launched, so it begins at once.
+    """
+    for unit in FundUnit:
+        sql = f"""SELECT project, start / {SECONDS_PER_DAY}, pace, approved_{unit}, reserved_{unit} - running_{unit},
+            unused_{unit} FROM requests WHERE {_IS_OPEN} AND pace != ''"""
+        rows = connection.execute(sql, (json.dumps(list(without)),))
+        for project, start, pace, approved, reserved, unused in rows:
+            left, first = reserved + unused, max(start, day_number(today))
+            if left <= 0:
+                continue
+            shares = Pace.model_validate_json(pace).remaining(unit, left / max(approved, left), first - start)
+            of_reserved = np.diff(np.minimum(left * shares.cumsum(), reserved), prepend=0)
+            by_kind = {
+                Kind.RESERVED: np.trim_zeros(of_reserved, "f"),
+                Kind.APPROVED: left * shares - of_reserved,
+            }
+            for kind, amounts in by_kind.items():
+                for day in np.flatnonzero(amounts):
+                    both_units = [amounts[day] * (unit is column) for column in FundUnit]
+                    yield project, kind, first + day, 1, *both_units
 
 
 def _reserved_first(

@@ -12,11 +12,13 @@ import yaml
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES, reporting_bad_json
 from costcore.base.errors import InputError, quoted
+from costcore.catalog.accelerators import CPU
 from costcore.estimator.scenario import DURATIONS, Scenario
 from costcore.planning.plan import MAX_STAGES, Stage
-from costcore.planning.priced_plan import price_plan, stage_error
+from costcore.planning.priced_plan import in_unit, stage_error
 from flopsheet.files.text import decode
 from flopsheet.files.yaml_text import read_yaml
+from flopsheet.plans.table import split_sizes
 from flopsheet.requests.request import Request
 
 Options = dict[str, Any]
@@ -33,13 +35,18 @@ _PLAN_KEYS = (*Request.declared_fields(), "defaults", "stages")
 # The defaults that also apply to a stage that gives its own hours or config.
 _HARDWARE_KEYS = ("gpu", "gpus", "peak_tflops", "memory_gb", "price", "spot", "interrupt_every")
 _HOURS = re.compile(r"(.*?)\s*(gpu|node)[-_ ]?(?:hours?|hrs?|h)", re.IGNORECASE)
-_JSON_START = re.compile(r'\s*\{\s*"')
+_JSON_START = re.compile(r'\s*\{\s*["}]')
 _STAGES_KEY = re.compile(r"""(?:^ *|[{,]\s*)["']?stages["']? *:""", re.IGNORECASE | re.MULTILINE)
 
 
 def looks_like_plan(text: str) -> bool:
     """Return whether a file's text has the key that only a plan has."""
     return bool(_STAGES_KEY.search(text))
+
+
+def is_json(text: str) -> bool:
+    """Return whether a file's text starts as a JSON object does."""
+    return bool(_JSON_START.match(text))
 
 
 def build_run(options: Options) -> Scenario:
@@ -55,7 +62,7 @@ def build_run(options: Options) -> Scenario:
 def read_plan(content: bytes | str, name: str, build: BuildRun = build_run) -> Request:
     """Return the plan in a file. `build` turns a stage's run options into its run."""
     text = decode(content, name, MAX_DOCUMENT_BYTES)
-    if _JSON_START.match(text):
+    if is_json(text):
         with reporting_bad_json(name):
             stated = json.loads(text, object_pairs_hook=partial(_without_repeats, name))
     else:
@@ -72,6 +79,12 @@ def is_no_price(price: object) -> bool:
     return str(price).strip().lower().lstrip("$") in ("none", "free", "0", "0.0", "0.00")
 
 
+def check_margin(margin: object) -> None:
+    """Raise an InputError for a margin such as 20, which could mean 20% or twenty times the compute."""
+    if "%" not in str(margin) and (Request.read_field("margin", margin) or 0) > 1:
+        raise InputError(f"Write it as a percentage, such as {margin}%.", "margin")
+
+
 def _check_nodes(name: str, documents: Collection[yaml.Node]) -> None:
     """Reject a second document and a repeated key, since YAML would silently drop what they say."""
     if len(documents) > 1:
@@ -79,7 +92,9 @@ def _check_nodes(name: str, documents: Collection[yaml.Node]) -> None:
     nodes = list(documents)
     while nodes:
         node = nodes.pop()
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, yaml.ScalarNode) and ":" in node.value:
+            node.tag = "tag:yaml.org,2002:str"  # YAML would read 1:30:00 as 5,400.
+        elif isinstance(node, yaml.SequenceNode):
             nodes += node.value
         elif isinstance(node, yaml.MappingNode):
             pairs = [(str(key.value), value) for key, value in node.value]
@@ -106,10 +121,17 @@ def _read_keys(stated: object, known: Collection[str]) -> Options:
     options = {_spelled(key): value for key, value in stated.items()}
     for key in options:
         if key not in known:
-            close = difflib.get_close_matches(key[:40], known, 1)
-            hint = f" Did you mean {close[0]}?" if close else ""
-            raise InputError(f"{quoted(key)} is not a known key.{hint}")
+            raise InputError(f"{quoted(key)} is not a known key. {_hint(key, known)}".strip())
     return options
+
+
+def _hint(key: str, known: Collection[str]) -> str:
+    if key[:1].isdigit():
+        return "Inside braces, write a number without commas, and a list in [brackets]."
+    if key in _RUN_KEYS:
+        return "Put it in a stage, or under defaults."
+    close = difflib.get_close_matches(key[:40], known, 1, cutoff=0.7)
+    return f"Did you mean {close[0]}?" if close else ""
 
 
 def _build_plan(stated: object, build: BuildRun) -> Request:
@@ -156,7 +178,7 @@ def _with_defaults(options: Options, defaults: Options) -> Options:
     if "tokens_per_param" in stated:
         stated.add("tokens")
     applicable = defaults.keys() - stated - set(Scenario.rivals_of(stated))
-    if "cost_usd" in stated:
+    if "cost_usd" in stated or str(options.get("gpu")).lower() == CPU.id:
         applicable = set()
     elif stated.intersection((*DURATIONS, "config", "scenario")):
         applicable &= {*_HARDWARE_KEYS, "parallel"}
@@ -176,45 +198,46 @@ def _build_stage(options: Options, build: BuildRun) -> Stage:
             {"name": str(name), "count": len(count) if isinstance(count, list) else count}
             for name, count in counts.items()
         ]
+    if isinstance(options.get("params"), str) and len(split_sizes(options["params"])) > 1:
+        options["params"] = split_sizes(options["params"])
     if isinstance(options.get("params"), list):
         fields["sizes"] = options.pop("params")
     if "sizes" in fields:
         if not (isinstance(fields["sizes"], list) and fields["sizes"]):
             raise InputError("Write a list, such as [100M, 300M, 1B].", "sizes")
         options["params"] = max(Scenario.read_field("params", size) or 0 for size in fields["sizes"])
-    if "tokens_per_param" in fields and "params" in options:
+    if "tokens_per_param" in fields:
         if "tokens" in options:
             raise InputError("Give tokens or tokens_per_param, not both.", "tokens_per_param")
-        ratio = Stage.read_field("tokens_per_param", fields["tokens_per_param"])
-        options["tokens"] = Scenario.read_field("params", options["params"]) * ratio
-        if "sizes" not in fields:
-            del fields["tokens_per_param"]
+        options["tokens"] = 1  # until the model's size is known
     if "cost_usd" in fields and options:
         raise InputError("A flat cost takes no run options. Make it a stage of its own.", next(iter(options)))
     if "cost_usd" in fields:
         return Stage.build(**fields)
     if options.keys() <= set(_HARDWARE_KEYS):
         raise InputError("Give it a run (such as params and tokens), gpu_hours or cost_usd.")
-    return Stage.build(**fields, run=build(options))
+    run = build(options)
+    if "tokens_per_param" in fields:
+        ratio = Stage.read_field("tokens_per_param", fields["tokens_per_param"])
+        run = run.edit(tokens=ratio * (run.total_params or 0))
+        fields["tokens_per_param"] = ratio if "sizes" in fields else None
+    return Stage.build(**fields, run=run)
 
 
 def _with_limit(fields: Options, stages: list[Stage]) -> Request:
-    """Return the plan. Its budget or allocation may be written in GPU-hours or node-hours, which sets its unit."""
+    """Return the plan. Its budget or allocation may be written in GPU-hours or node-hours, which is then its unit."""
     if "name" in fields:
         fields["name"] = str(fields["name"])
     if "unit" in fields:
         fields["unit"] = _spelled(fields["unit"]).replace("_", "-").replace("usd", "dollars")
-    nodes = None
+    check_margin(fields.get("margin"))
+    stated_unit = fields.get("unit")
     for key in ("budget", "allocation"):
         if hours := _HOURS.fullmatch(str(fields.get(key, ""))[:100].strip()):
             del fields[key]
             if "allocation" in fields:
                 raise InputError("It has two limits in hours. Give one.", key)
-            fields["allocation"] = Request.read_field("allocation", hours[1])
-            fields.setdefault("unit", f"{hours[2]}-hours")
-            nodes = fields["allocation"] if hours[2].lower() == "node" else None
+            fields |= {"allocation": hours[1], "unit": f"{hours[2]}-hours"}
             break
     plan = Request.build(**{"name": "Plan", **fields}, stages=stages)
-    if nodes is None:
-        return plan
-    return plan.edit(allocation=nodes * price_plan(plan).gpus_per_node)
+    return in_unit(plan, stated_unit) if stated_unit else plan

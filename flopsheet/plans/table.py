@@ -51,7 +51,7 @@ def _known_cell(stage: Stage) -> str | None:
         return Stage.declared("cost_usd").show(stage.cost_usd)
     hours = stage.own_hours or (stage.run and stage.run.gpu_hours)
     if hours:
-        return f"{display.number(hours, 6)} hours"
+        return f"{display.number(hours, 6)} {'hours' if stage.on_cpu else 'GPU-h'}"
     return None
 
 
@@ -111,11 +111,16 @@ def with_typed_price(stage: Stage, price: str | None) -> Stage:
     return stage.edit(run=stage.run.edit(price=price), price=None)
 
 
+def split_sizes(text: str) -> list[str]:
+    """Return the sizes in text such as "100M, 1,500M"."""
+    return list(filter(None, _SIZE_SEPARATOR.split(text)))
+
+
 def _with_model(stage: Stage, run: Scenario, text: str) -> Stage:
     """Return the stage with a preset, one size, or a ladder of several."""
     if text[0].isalpha():
         return stage.edit(run=run.edit(model=text), sizes=(), tokens_per_param=None)
-    sizes = [PARAMS.read(size) for size in _SIZE_SEPARATOR.split(text) if size]
+    sizes = list(map(PARAMS.read, split_sizes(text)))
     run = stage.run_at(run, max(sizes, default=0))
     if len(sizes) == 1:
         return stage.edit(run=run, sizes=(), tokens_per_param=None)
@@ -128,7 +133,7 @@ def _with_tokens(stage: Stage, run: Scenario, text: str) -> Stage:
     if per_param is None:
         return stage.edit(run=run.edit(tokens=text), tokens_per_param=None)
     ratio = Stage.read_field("tokens_per_param", per_param[1])
-    size = run.params or (run.model and run.model.params_total) or 0
+    size = run.total_params or 0
     return stage.edit(run=run.edit(tokens=ratio * size), tokens_per_param=ratio if stage.sizes else None)
 
 

@@ -11,20 +11,21 @@ from flopsheet.ledger.balances import Headroom
 from flopsheet.ledger.entries import StoredEntry
 from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.pace import Pace
 from flopsheet.ledger.spans import whole_days
 from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.run_checks import Finding
 
 
 class Demand(NamedTuple):
-    """An amount that a project would spend over consecutive days: evenly, unless `pace` has each day's share."""
+    """An amount that a project would spend over consecutive days: evenly, unless it has a `pace`."""
 
     project: str
     first_day: date
     days: int
     usd: float
     gpu_hours: float
-    pace: tuple[float, ...] = ()
+    pace: Pace | None = None
 
     def scaled(self, fraction: float) -> "Demand":
         """Return a fraction of the demand. At an even pace it keeps its daily rate, so it ends sooner."""
@@ -47,20 +48,21 @@ class Demand(NamedTuple):
 
 def asked_demand(estimate: RequestEstimate, project: str, today: date) -> Demand:
     """Return what a request asks for. If that is less than its likely hours, it covers fewer days."""
-    days = estimate.days
-    if estimate.asked_gpu_hours < estimate.likely_gpu_hours and not estimate.pace:
+    days, first_day, pace = estimate.days, estimate.first_day(today), estimate.pace
+    if pace:
+        pace = pace.delayed((first_day - (estimate.starts or first_day)).days)
+        days = len(pace.usd)
+    elif estimate.asked_gpu_hours < estimate.likely_gpu_hours:
         days = whole_days(24 * days * estimate.asked_gpu_hours / estimate.likely_gpu_hours)
-    return Demand(
-        project, estimate.first_day(today), days, estimate.asked_usd, estimate.asked_gpu_hours, estimate.pace
-    )
+    return Demand(project, first_day, days, estimate.asked_usd, estimate.asked_gpu_hours, pace)
 
 
 def replaced_plans(
     plans: list[StoredEntry], estimate: RequestEstimate, project: str, today: date
 ) -> list[StoredEntry]:
-    """Return the open plans that approving a request would replace, so that the same work does not count twice.
+    """Return the planned entries that approving a request would replace, so that the same work does not count twice.
 
-    Such a plan has the name and exact cost of a stage or the whole request. Of several equal plans, only
+    Such an entry has the name and exact cost of a stage or the whole request. Of several equal entries, only
     the one nearest to the request's start is replaced.
     """
     parts = {(name.casefold(), usd) for name, usd in estimate.parts if usd}
@@ -73,7 +75,7 @@ def replaced_plans(
 
 
 def without_plans(funds: Funds, plans: list[StoredEntry]) -> Funds:
-    """Return the funds as they would be without these open plans."""
+    """Return the funds as they would be without these planned entries."""
     for plan in plans:
         entry = plan.entry
         funds = funds.with_approval(entry.project, entry.day, 1, -entry.cost_usd, -entry.gpu_hours)

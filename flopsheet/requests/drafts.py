@@ -24,17 +24,24 @@ from flopsheet.requests.sent_requests import SentRequest, Status
 
 def work_digest(request: Request) -> str:
     """Return a hash that is equal for the same work in the same project, whatever it is called."""
-    parts = [_work_of(stage).model_dump_json(exclude_defaults=True) for stage in request.stages]
+    parts = [
+        _work_of(stage, request.stages[0]).model_dump_json(exclude_defaults=True) for stage in request.stages
+    ]
     project = (request.project or UNASSIGNED).casefold()
     return sha256(json.dumps([project, *parts]).encode()).hexdigest()[:32]
 
 
-def _work_of(stage: Stage) -> Inputs:
-    """Return what identifies a stage's work. Ledgers hold these digests, so a run or a sweep alone stays one."""
+def _work_of(stage: Stage, first: Stage) -> Inputs:
+    """Return what identifies a stage's work.
+
+    Ledgers hold these digests, so they must not change: a run is only its run, and a sweep that follows the first run
+    or needs none is only its sweep.
+    """
     run = stage.run and with_price(stage.run.edit(past_runs=None, learn=None))
     if run and stage.is_single_run:
         return run
-    return stage.sweep if stage.own_hours and stage.price else stage.edit(run=run)
+    follows_first_run = first.is_single_run and stage.run == first.run and not stage.sizes
+    return stage.sweep if follows_first_run or (stage.own_hours and stage.price) else stage.edit(run=run)
 
 
 def sent_before(ledger: Ledger, request: Request) -> list[SentRequest]:

@@ -9,11 +9,13 @@ from pydantic import BaseModel, ConfigDict
 
 from costcore.base import display
 from costcore.base.calculation import Step
+from costcore.formulas import Array
 from costcore.planning.plan import Stage
 from flopsheet.advice.plan import plan_table
 from flopsheet.advice.plan_basis import basis_sections
 from flopsheet.files.report import Section
 from flopsheet.ledger.money import FundUnit
+from flopsheet.ledger.pace import Pace
 from flopsheet.ledger.spans import whole_days
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.request import stated_inputs, workload_name
@@ -39,7 +41,7 @@ class RequestEstimate(BaseModel):
     flat_usd: float | None = None  # the part of `asked_usd` that is not for compute
     hours_range: tuple[float, float] | None = None  # the 80% range of its GPU-hours, if they have no price
     days: int = 1  # over which its cost is spread
-    pace: tuple[float, ...] = ()  # the share of each of those days, unless they are all the same
+    pace: Pace | None = None  # unless it is the same on all of those days
     starts: date | None = None
     own_budget_usd: float | None = None  # what the requester says is left
     own_allocation: float | None = None  # the same in GPU-hours
@@ -68,15 +70,18 @@ class RequestEstimate(BaseModel):
             flat_usd=priced.part_of_asked(priced.flat_usd),
             hours_range=None if priced.has_price else (hours.low, hours.high),
             days=whole_days(timeline.wall_hours),
-            pace=_daily_shares(priced),
+            pace=_pace(priced),
             starts=timeline.first_day if has_start else None,
-            own_budget_usd=request.budget,
-            own_allocation=request.allocation,
+            own_budget_usd=priced.budget_usd,
+            own_allocation=priced.allocation_gpu_hours,
             expected_payoff_usd=request.expected_payoff_usd,
             kinds=display.listing(list(dict.fromkeys(map(_kind, request.stages))), 4),
             findings=[replace(finding, edit={}) for finding in findings],
             parts=[
-                *((stage.name, round(stage.cost_usd, 2)) for stage in priced.stages),
+                *(
+                    (stage.name, round(stage.cost_usd / _rerun_factor(stage.stage), 2))
+                    for stage in priced.stages
+                ),
                 (request.name, round(priced.at_stake_usd, 2)),
             ],
             working=[replace(step, origin=None) for step in priced.calculation],
@@ -120,6 +125,8 @@ class RequestEstimate(BaseModel):
         """The dollars and the hours asked for, such as "$300 (150 GPU-hours)"."""
         if not self.asked_usd:
             return self.asked_hours
+        if not self.has_price:
+            return f"{self.asked_hours} and {display.usd_exact(self.asked_usd)}"
         return f"{display.usd_exact(self.asked_usd)} ({self.asked_hours})"
 
     @property
@@ -168,17 +175,29 @@ def _kind(stage: Stage) -> str:
     return "a ladder" if stage.sizes else "a sweep"
 
 
-def _daily_shares(priced: PricedRequest) -> tuple[float, ...]:
-    """Return the share of the spending that falls on each day, or nothing if the pace is even."""
+def _rerun_factor(stage: Stage) -> float:
+    """Return a single run's allowance for failures as a factor, which its own estimate leaves out."""
+    return 1 + stage.failed_share if stage.is_single_run else 1
+
+
+def _pace(priced: PricedRequest) -> Pace | None:
+    """Return how the spending falls on the request's days, or None if that is even."""
     timeline = priced.stated_timeline
-    days, amounts = (
-        whole_days(timeline.wall_hours),
-        priced.by_stage("cost_usd" if priced.has_price else "gpu_hours"),
+    days = whole_days(timeline.wall_hours)
+    if days == 1 or len(priced.stages) == 1:
+        return None
+    done = timeline.share_done([*range(24, 24 * days, 24), np.inf])
+
+    def shares(amounts: Array) -> list[float]:
+        """Return each day's share of the stages' amounts."""
+        daily: list[float] = np.diff(amounts / (amounts.sum() or 1) @ done, prepend=0).round(13).tolist()
+        return daily
+
+    return Pace(
+        usd=tuple(shares(priced.by_stage("cost_usd"))),
+        gpu_hours=tuple(shares(priced.by_stage("gpu_hours"))),
+        is_dated=any(stage.start for stage in priced.plan.stages),
     )
-    if days == 1 or len(amounts) == 1 or not amounts.any():
-        return ()
-    spent = amounts / amounts.sum() @ timeline.share_done([*range(24, 24 * days, 24), np.inf])
-    return tuple(np.diff(spent.round(9), prepend=0).round(9).tolist())
 
 
 def _request_section(priced: PricedRequest) -> Section:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 from costcore.base import display
 from costcore.planning.odds import exceeds
@@ -12,6 +13,7 @@ from flopsheet.requests.run_checks import ON_TIME_CONFIDENCE, Finding, count_on_
 
 # The hours asked for may differ from the estimate by this factor, or by its 80% range if that is wider.
 HOURS_TOLERANCE = 1.25
+_MONTH_HOURS = 730
 
 
 def check_request(priced: PricedRequest, budget_usd: float | None = None) -> list[Finding]:
@@ -27,6 +29,7 @@ def check_request(priced: PricedRequest, budget_usd: float | None = None) -> lis
         *_check_hours(priced),
         *_check_deadline(priced),
         *_check_sweep_time(priced),
+        *_check_pace(priced),
         *_check_payoff(priced),
         *check_pilot(priced, budget_usd),
         *_check_allowance(priced),
@@ -52,11 +55,14 @@ def _check_deadline(priced: PricedRequest) -> Iterator[Finding]:
     deadline, chance = priced.plan.deadline, priced.chance_on_time
     if deadline is None or chance >= ON_TIME_CONFIDENCE:
         return
-    counts = [count_on_time(run, priced.deadline_for(run) or deadline) for run in priced.timed_runs]
+    counts = [count_on_time(run, hours) for run in priced.timed_runs if (hours := priced.deadline_for(run))]
     safe_deadline = display.duration(priced.wall_range[1])
-    if not all(stage.stage.is_single_run for stage in priced.stages if stage.sweeps and stage.pace_is_stated):
+    timed = [stage.stage for stage in priced.stages if stage.sweeps and stage.pace_is_stated]
+    if any(stage.start for stage in priced.plan.stages):
+        remedy = f"Allow {safe_deadline}, or start the last stages sooner."
+    elif not (counts and all(stage.is_single_run for stage in timed)):
         remedy = f"Allow {safe_deadline}, or run more at a time."
-    elif counts and all(counts):
+    elif all(counts):
         remedy = f"Use {display.listing([f'{count:,}' for count in counts])} GPUs, or allow {safe_deadline}."
     elif any(run.run.is_only_timed for run in priced.runs):
         remedy = f"Allow {safe_deadline}, or time the run on faster hardware."
@@ -94,6 +100,23 @@ def _check_sweep_time(priced: PricedRequest) -> Iterator[Finding]:
             f"Give the sweeps {display.plural(math.ceil(sweep_hours / deadline), device)} of their own, or "
             f"use more {device}s for both.",
         )
+
+
+def _check_pace(priced: PricedRequest) -> Iterator[Finding]:
+    """Yield a finding if it matters how many runs go at once, and the request does not say."""
+    unstated = [stage for stage in priced.stages if not stage.pace_is_stated and stage.estimates]
+    deadline, one_at_a_time = priced.plan.deadline or math.inf, priced.timeline(date.today()).wall_hours
+    if not unstated or one_at_a_time <= min(deadline, _MONTH_HOURS):
+        return
+    longest = max(run.likely.wall_hours for stage in unstated for run in stage.estimates)
+    if longest > deadline:
+        problem = f"One of its runs alone takes {display.duration(longest)}, which misses the deadline."
+        yield Finding("deadline_at_risk", "warning", problem, "Allow more time, or make each run faster.")
+    problem = (
+        f"It is checked as if all runs of {display.listing([stage.name for stage in unstated], 3)} went at once. "
+        f"One at a time, it takes {display.duration(one_at_a_time)}."
+    )
+    yield Finding("pace_not_stated", "note", problem, "Say how many runs go at a time.")
 
 
 def _check_payoff(priced: PricedRequest) -> Iterator[Finding]:

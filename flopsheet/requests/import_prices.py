@@ -17,6 +17,8 @@ from flopsheet.slurm.gpu_names import match_site_gpu, model_name
 from flopsheet.slurm.tres import gpu_shares
 
 _SOURCE = "the ledger's imports"
+# Our own threshold: a price under a third of a GPU's list price is taken to be for another GPU.
+_MAX_DISCOUNT = 3
 
 
 def at_import_prices(connection: sqlite3.Connection, request: Request) -> Request:
@@ -72,9 +74,12 @@ def _import_price(
 ) -> float | None:
     """Return the latest price that an import gave this GPU, or None.
 
-    A price for all of a file's jobs counts only if the ledger has jobs on this GPU, or on GPUs of no known type.
+    A price for all of a file's jobs counts if the ledger has jobs on this GPU. Jobs that name no type may have
+    been on it too, unless their price is far below its list price.
     """
-    is_on_site = any(gpu is None or _is_same_model(gpu, card) for gpu in site_gpus)
+    is_on_site = any(gpu and _is_same_model(gpu, card) for gpu in site_gpus)
+    listed = prices.catalog_price(card.id)
+    lowest_plausible = listed.usd_per_gpu_hour / _MAX_DISCOUNT if listed else 0.0
     for replies in imports:
         for question, price in replies.items():
             gpu = (
@@ -84,7 +89,9 @@ def _import_price(
             )
             if gpu and _is_same_model(gpu, card):
                 return float(price)
-        if is_on_site and "price" in replies:
+        if "price" in replies and (
+            is_on_site or (None in site_gpus and float(replies["price"]) >= lowest_plausible)
+        ):
             return float(replies["price"])
     return None
 

@@ -10,6 +10,7 @@ import numpy as np
 from costcore.base import display
 from costcore.base.calculation import Step
 from costcore.estimator import Estimate
+from costcore.estimator.scenario import Scenario
 from costcore.planning import odds
 from costcore.planning.priced_plan import PricedPlan, distinct_runs, price_plan
 from costcore.planning.timeline import Timeline
@@ -83,12 +84,8 @@ class PricedRequest(PricedPlan):
     @property
     def wall_range(self) -> tuple[float, float]:
         """The ends of the duration's 80% range."""
-        stated = [sweep for sweep in self.sweeps if sweep.pace_is_stated]
-        if not stated:
-            return self.wall_hours, self.wall_hours
-        factors, weights = [sweep.range_factors for sweep in stated], [sweep.wall_hours for sweep in stated]
-        low, high = self.wall_hours * np.average(factors, axis=0, weights=weights)
-        return low, high
+        low, high = np.transpose([stage.range_factors for stage in self.stages])
+        return self.stated_timeline.wall_hours_if(low), self.stated_timeline.wall_hours_if(high)
 
     def prefix_for(self, run: Estimate) -> str:
         """Return a prefix such as "Main run: " for a finding about a run, or "" if the request has only one."""
@@ -97,20 +94,34 @@ class PricedRequest(PricedPlan):
         stage = next(stage for stage in self.stages if any(run.run == own.run for own in stage.estimates))
         return f"{stage.name}, {run.subject}: " if stage.stage.sizes else f"{stage.name}: "
 
+    @cached_property
+    def _slack_by_run(self) -> dict[Scenario, float]:
+        """How many times as long each run that the deadline depends on may take."""
+        slack: dict[Scenario, float] = {}
+        if self.plan.deadline:
+            is_uncertain = np.array([stage.range_factors != (1, 1) for stage in self.stages])
+            factors = self.stated_timeline.slack(self.plan.deadline, is_uncertain)
+            for stage, factor in zip(self.stages, factors, strict=True):
+                for run in stage.estimates if stage.pace_is_stated and not np.isnan(factor) else ():
+                    slack[run.run] = min(slack.get(run.run, np.inf), float(factor))
+        return slack
+
     def deadline_for(self, run: Estimate) -> float | None:
-        """Return a run's share of the deadline in hours, in proportion to its duration."""
-        return self.plan.deadline and self.plan.deadline * min(
-            run.likely.wall_hours / (self.wall_hours or 1e-9), 1
-        )
+        """Return the hours that the deadline leaves for a run. None if it does not matter, or no speed is enough."""
+        slack = self._slack_by_run.get(run.run, 0)
+        return slack * run.likely.wall_hours if slack > 0 else None
 
     @cached_property
     def chance_on_time(self) -> float:
         """The lowest probability that any run meets its share of the deadline."""
-        deadline = self.plan.deadline
-        if deadline is None:
-            return 1.0
-        chances = (odds.chance_on_time(run, self.deadline_for(run) or deadline) for run in self.timed_runs)
-        return min(chances, default=float(self.wall_hours <= deadline))
+        chances = [
+            odds.chance_on_time(run, deadline)
+            for run in self.timed_runs
+            if (deadline := self.deadline_for(run))
+        ]
+        if odds.exceeds(self.wall_hours, self.plan.deadline or np.inf) and min(chances, default=1) > 0.5:
+            return 0.0  # Something that has no estimate makes it late.
+        return min(chances, default=1.0)
 
     @property
     def break_even_probability(self) -> float | None:
@@ -121,7 +132,9 @@ class PricedRequest(PricedPlan):
     def notes(self) -> list[str]:
         """Sentences on corrections from earlier runs, and on prices that have changed or come from imports."""
         corrections = dict.fromkeys(filter(None, map(correction_sentence, self.runs)))
-        prices = [*describe_import_prices(self.plan), *price_notes(*self.runs)] if self.has_price else []
+        prices = [*describe_import_prices(self.plan), *price_notes(*self.runs)]
+        if not self.has_price:
+            prices = ["The GPUs have no price, so they are counted in hours alone."]
         return [*list(corrections)[:_MAX_NOTES], *prices[:_MAX_NOTES]]
 
     @property

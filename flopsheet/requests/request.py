@@ -1,7 +1,6 @@
 """A request for compute: a plan, with the terms that a review checks."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import model_validator
@@ -12,7 +11,6 @@ from costcore.base.inputs import Quantity
 from costcore.catalog.offers import Terms
 from costcore.estimator.conditions import LAYOUT_FIELDS
 from costcore.estimator.pricing import on_terms
-from costcore.estimator.quantities import DEADLINE
 from costcore.estimator.scenario import SPEEDS, Scenario
 from costcore.estimator.workloads import OWN_INPUTS
 from costcore.planning.payoff import Payoff
@@ -36,7 +34,6 @@ class Request(Payoff, Plan, Document):
     requested_gpu_hours: Annotated[
         float | None, Quantity("GPU-hours asked for", "For all the stages together.", "count", 1e-6, 1e15)
     ] = None
-    deadline: Annotated[float | None, replace(DEADLINE, help="For the whole plan, such as 14d.")] = None
     invented: bool | None = None  # whether it is example data, which it stays when it is edited
 
     @classmethod

@@ -1,6 +1,5 @@
 """Sends and decides requests. Each step is one transaction, which checks the actor's rights and adds one event."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -327,7 +326,7 @@ class RequestStore:
             payoff_per_usd=estimate.payoff_per_usd,
             start=day_to_seconds(estimate.starts or self.ledger.today()),
             days=estimate.days,
-            pace=json.dumps(estimate.pace) if estimate.pace else "",
+            pace=estimate.pace.model_dump_json() if estimate.pace else "",
         )
         for draft in (request, *made_from):
             self.ledger.query(

@@ -45,6 +45,16 @@ FIRST_SWEEP = Sweep(
 )
 
 
+class StageEdit(Inputs):
+    """The page on which the plan's open stage is being edited, and the user's own work that it displaces."""
+
+    page: Literal["estimate", "sweep"]
+    run: Scenario
+    set_aside: dict[InputMode, Scenario]
+    other_kinds: tuple[SavedRun, ...] = Field(max_length=len(WORKLOADS))
+    sweeps: tuple[Sweep, ...] = Field(min_length=1, max_length=MAX_SWEEPS)
+
+
 class AppState(Inputs):
     """The inputs of every page. A link stores one of these.
 
@@ -74,9 +84,7 @@ class AppState(Inputs):
     budget_view: BudgetView = BudgetView()
     request: Request | None = None  # the plan
     open_stage: int = Field(default=0, ge=0)
-    stage_is_on: Literal["estimate", "sweep"] | None = (
-        None  # the page on which the open stage is being edited
-    )
+    stage_edit: StageEdit | None = None
     # The id of the submitted request that `request` revises.
     revises: str | None = Field(default=None, pattern=r"^\w{1,40}$")
     other_requests: tuple[Request, ...] = Field(default=(), max_length=MAX_REQUESTS_RANKED)
@@ -90,7 +98,7 @@ class AppState(Inputs):
     def edit(self, /, *, replaces_run: bool = False, **changes: Any) -> Self:
         """Return a changed copy. With `replaces_run`, the open run is first saved under its training type."""
         if changes.keys() & {"request", "open_stage"}:
-            changes.setdefault("stage_is_on", None)
+            changes.setdefault("stage_edit", None)
         if not replaces_run:
             if isinstance(changes.get("run"), Scenario):
                 changes["run"] = after_edit(self.run, changes["run"])
@@ -142,7 +150,7 @@ class AppState(Inputs):
 
     def for_live_views(self, uses_plan: bool = False) -> Self:
         """Return the state without the large parts that a live view does not read."""
-        unused = dict.fromkeys(("study", "revises", "pinned", "track", "project"))
+        unused = dict.fromkeys(("study", "revises", "pinned", "track", "project", "stage_edit"))
         if not uses_plan:
             unused["request"] = None
         return self.model_copy(update={**unused, "other_requests": (), "other_kinds": ()})

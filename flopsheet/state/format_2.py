@@ -4,7 +4,7 @@ from typing import Any
 
 from costcore.base.documents import with_defaults
 
-_MODEL_BUDGET = 5000.0
+_MODEL_BUDGET, _LOSS_LAW = 5000.0, "Besiroglu et al. 2024"
 
 
 def upgraded(stored: dict[str, Any], version: int) -> dict[str, Any]:
@@ -12,7 +12,7 @@ def upgraded(stored: dict[str, Any], version: int) -> dict[str, Any]:
     requests = {part: {"version": version} for part in ("request", "other_requests")}
     fields = with_defaults(stored, {"": {}, **requests})
     # The earliest of these links have one budget, for the month and for the model.
-    goal = {"budget": fields.pop("model_budget", fields.get("budget", _MODEL_BUDGET))}
+    goal = {"budget": fields.pop("model_budget", fields.get("budget", _MODEL_BUDGET)), "loss_law": _LOSS_LAW}
     scale_up = fields.get("scale_up")
     if isinstance(scale_up, dict) and "loss_law" in scale_up:
         goal["loss_law"] = scale_up.pop("loss_law")

@@ -11,6 +11,8 @@ from flopsheet.requests.request import Request
 from flopsheet.state.app_state import AppState, open_run_changes
 from flopsheet.state.request_sources import sweep_stages
 
+_OWN_WORK = ("run", "set_aside", "other_kinds", "sweeps")
+
 
 def with_plan(app_state: AppState, plan: Request, **changes: Any) -> AppState:
     """Return the state with this plan, at today's prices. A plan that cannot be priced raises an InputError."""
@@ -19,10 +21,15 @@ def with_plan(app_state: AppState, plan: Request, **changes: Any) -> AppState:
     return app_state.edit(request=plan, **changes)
 
 
-def with_new_stages(app_state: AppState, stages: Sequence[Stage], **new_plan: Any) -> AppState:
-    """Return the state with these stages at the end of the user's plan. Without one, they start a `new_plan`."""
+def with_new_stages(
+    app_state: AppState, stages: Sequence[Stage], replaces: Sequence[str] = (), **new_plan: Any
+) -> AppState:
+    """Return the state with these stages at the end of the user's plan.
+
+    They start a `new_plan` if the user has none, or if it has only stages with the names in `replaces`.
+    """
     plan = app_state.request
-    if plan is None or plan.invented:
+    if plan is None or plan.invented or {stage.name for stage in plan.stages} <= set(replaces):
         plan = Request.build(
             **{"name": "My project", "project": app_state.project, **new_plan}, stages=stages
         )
@@ -45,15 +52,28 @@ def with_stage_in_estimate(app_state: AppState) -> AppState:
         run = Scenario.build(**hours, gpus=None if stage.on_cpu else stage.gpus or 1, price=price)
     elif stage.price:
         run = run.edit(price=stage.price)
-    return app_state.edit(**open_run_changes(run)).edit(request=app_state.plan, stage_is_on="estimate")
+    return _with_stage_open(app_state, "estimate", run)
 
 
 def with_stage_in_sweep(app_state: AppState) -> AppState:
     """Return the state with the open stage as the only sweep, and with its run if it has one."""
     stage = app_state.plan.stages[app_state.open_stage]
-    if stage.run:
-        app_state = app_state.edit(**open_run_changes(stage.run))
-    return app_state.edit(sweeps=[stage.sweep], request=app_state.plan, stage_is_on="sweep")
+    return _with_stage_open(app_state, "sweep", stage.run, sweeps=[stage.sweep])
+
+
+def _with_stage_open(app_state: AppState, page: str, run: Scenario | None, **changes: Any) -> AppState:
+    own = with_stage_closed(app_state)
+    stage_edit = {"page": page, **{field: getattr(own, field) for field in _OWN_WORK}}
+    opened = own.edit(**open_run_changes(run)) if run else own
+    return opened.edit(request=own.plan, stage_edit=stage_edit, **changes)
+
+
+def with_stage_closed(app_state: AppState) -> AppState:
+    """Return the state with the user's own run and sweeps back in place of the stage's."""
+    if app_state.stage_edit is None:
+        return app_state
+    own_work = {field: getattr(app_state.stage_edit, field) for field in _OWN_WORK}
+    return AppState.build(**dict(app_state) | own_work | {"stage_edit": None})
 
 
 def with_stage_saved(app_state: AppState) -> AppState:
@@ -61,8 +81,8 @@ def with_stage_saved(app_state: AppState) -> AppState:
     plan, index = app_state.plan, app_state.open_stage
     stage = plan.stages[index]
     stages = [stage.with_run(app_state.run)]
-    if app_state.stage_is_on == "sweep":
+    if app_state.stage_edit and app_state.stage_edit.page == "sweep":
         stages = sweep_stages(app_state)
         name = stage.name if stages[0].name == stage.sweep.name else stages[0].name
         stages[0] = stages[0].edit(name=name, start=stage.start)
-    return with_plan(app_state, plan.with_stage(index, *stages))
+    return with_plan(with_stage_closed(app_state), plan.with_stage(index, *stages))

@@ -1,6 +1,5 @@
 """Builds a request from the app state, a link or a file."""
 
-import re
 from urllib.parse import urlsplit
 
 from costcore.base.documents import MAX_DOCUMENT_BYTES
@@ -9,13 +8,10 @@ from costcore.estimator.scenario import Scenario
 from costcore.planning.plan import Stage
 from flopsheet.advice.unpriced import UnpricedEstimate
 from flopsheet.files.text import decode, read_document, read_json
-from flopsheet.plans.reader import BuildRun, build_run, looks_like_plan, read_plan
+from flopsheet.plans.reader import BuildRun, build_run, is_json, looks_like_plan, read_plan
 from flopsheet.requests.request import Request
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import AppState
-
-# Flopsheet writes this key into every file that it saves. A plan that a person wrote has none.
-_SAVED_FILE = re.compile(r'\s*\{.*?"(kind|version)"\s*:', re.DOTALL)
 
 
 def _request_for(run: Scenario) -> Request:
@@ -65,10 +61,12 @@ def request_from_link(address: str) -> Request:
 def request_from_file(content: bytes | str, name: str, build: BuildRun = build_run) -> Request:
     """Return the request in a plan file or a saved request, or a request for the run in a scenario file."""
     text = decode(content, name, MAX_DOCUMENT_BYTES)
-    is_json = text.lstrip().startswith("{")
-    if not is_json or (looks_like_plan(text) and not _SAVED_FILE.match(text)):
+    if not is_json(text):
         return read_plan(text, name, build)
     fields = read_json(text, name, MAX_DOCUMENT_BYTES)
+    # Flopsheet writes a version into every file that it saves. A plan that a person wrote has none.
+    if "version" not in fields and looks_like_plan(text):
+        return read_plan(text, name, build)
     if fields.get("kind") == Scenario.noun:
         return _request_for(read_document(Scenario, text, name))
     return read_document(Request, text, name)

@@ -16,7 +16,7 @@ def loss_by_size_chart(best: BestModel, run: Scenario, viewport: Viewport) -> Ch
     loss = frontier.loss(law)
     shown = loss <= max(loss.min() + _LOSS_SHOWN, best.loss)
     params, tokens, loss = frontier.params[shown], frontier.tokens[shown], loss[shown]
-    size = run.params or (run.model and run.model.params_total)
+    size = run.total_params
     is_comparable = run.kind.is_pretraining and run.method == "full" and not run.is_sparse
     own = (
         [Landmark("Your run", size, run.total_tokens)] if is_comparable and size and run.total_tokens else []
@@ -38,7 +38,7 @@ def loss_by_size_chart(best: BestModel, run: Scenario, viewport: Viewport) -> Ch
     canvas.curve(params, loss, BLUE, hover=tooltips)
     canvas.mark(best.params, best.loss, f"{count(best.params)} on {count(best.tokens)} tokens", "above")
     canvas.label_if_room(params[0], loss[0], "What your budget buys", ["above right", "right"], 4)
-    points = []
+    points = [(best.params, best.loss, " ")]  # so that no label covers the chosen model
     for model, nats in models.items():
         if canvas.x.low <= model.params <= canvas.x.high and canvas.y.low <= nats <= canvas.y.high:
             color, symbol = (TEAL, "square") if model in own else (GRAY, "circle")

@@ -3,7 +3,7 @@
 from functools import partial
 
 from costcore.base.display import count, number, rate
-from costcore.planning.compute_optimal import BestModel, Limits, best_model
+from costcore.planning.compute_optimal import BestModel, best_model
 from flopsheet.advice.best_model import describe_best, describe_odds
 from flopsheet.state.app_state import AppState
 from pages.best_model.charts import loss_by_size_chart
@@ -14,8 +14,7 @@ from pages.ui.markup import Metric
 def best_model_view(app_state: AppState) -> LiveView[BestModel]:
     """Return the view of the best model for the budget and the deadline."""
     goal, search, run = app_state.best_model, app_state.search, app_state.run
-    limits = Limits(goal.training_usd, search.deadline, search.confidence, search.max_gpus)
-    best = best_model(goal, limits, None if run.learn == "off" else run.past_runs)
+    best = best_model(goal, goal.limits(search), None if run.learn == "off" else run.past_runs)
     result = best.result
     metrics = [
         Metric("Parameters", count(best.params), "Dense, trained in full"),

@@ -4,7 +4,7 @@ import streamlit as st
 
 from costcore.catalog.accelerators import accelerators
 from costcore.planning.compute_optimal import BestModel
-from flopsheet.advice.best_model import best_model_stages, best_model_steps
+from flopsheet.advice.best_model import STAGE_NAMES, best_model_stages, best_model_steps
 from flopsheet.state import examples
 from flopsheet.state.app_state import open_run_changes
 from pages.best_model.live import best_model_view
@@ -62,8 +62,14 @@ if panel:
         panel.chart()
     layout.warnings(best.result.warnings)
     with widget_row():
-        new_plan = {"name": f"Train {best.result.subject}", "budget": best.goal.budget}
-        show_add_button("best_model", lambda: best_model_stages(current_best()), **new_plan)
+        new_plan = {
+            "name": f"Train {best.result.subject}",
+            "budget": best.goal.budget,
+            "deadline": session.app_state().search.deadline,
+        }
+        show_add_button(
+            "best_model", lambda: best_model_stages(current_best()), replaces=STAGE_NAMES, **new_plan
+        )
         button(
             "Make this my run",
             "use_best",

@@ -38,6 +38,8 @@ def with_allocation(plan: Request) -> tuple[Request, Headroom | None]:
     if not (limit and limit.title):
         return plan, None
     amount = max(round(checked.most_share * getattr(checked.at_stake, limit.unit), 2), 0)
+    if limit.unit is FundUnit.GPU_HOURS and plan.unit == "node-hours":
+        amount /= checked.priced.gpus_per_node
     limits = {
         "budget": None,
         "allocation": None,

@@ -19,7 +19,7 @@ def plan_view(app_state: AppState) -> LiveView[PricedRequest]:
     priced, today = price_request(app_state.plan), date.today()
     unit, timeline = Unit.of(priced), priced.timeline(today)
     total, ratio = unit.total(priced), times_main_run(priced)
-    against_main_run = Metric("Times the main run", "no run", "All amounts are given")
+    against_main_run = Metric("Times the main run", "none", "No stage is one large run")
     if ratio and priced.main_run:
         help_ = "The total over the largest single run."
         against_main_run = Metric(
@@ -47,6 +47,7 @@ def plan_view(app_state: AppState) -> LiveView[PricedRequest]:
         unit.name,
         unit.bare,
         unit.limit(priced),
+        budget_name="Budget" if unit.amount == "cost_usd" else "Allocation",
     )
     note = f"{describe_schedule(priced, today)} {describe_payoff(priced.plan, priced.cost_usd)}".strip()
     is_example = app_state.request is None or app_state.request.invented

@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from costcore import InputError
-from costcore.base import display
 from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.planning.plan import UNITS
+from costcore.planning.priced_plan import in_unit
 from flopsheet.advice.plan import Unit
 from flopsheet.plans.export import FORMATS, export_plan
 from flopsheet.plans.templates import TEMPLATES, template
@@ -48,12 +48,14 @@ def show_controls(form: PlanForm, priced: PricedRequest) -> None:
         "unit",
         {name: name[0].upper() + name[1:] for name in units},
         plan.unit if plan.unit in units else units[0],
+        apply=lambda name: stages.use_plan(in_unit(form.value, name)),
     )
     with widget_row(vertical_alignment="bottom"):
         if unit.amount == "cost_usd" or plan.budget is not None:
             form.text("budget", placeholder="Optional", width=130)
         if unit.amount == "gpu_hours" or plan.allocation is not None:
-            _show_allocation_box(form, unit)
+            hours = "node-hours" if plan.unit == "node-hours" else "GPU-hours"
+            form.text("allocation", label=f"Allocation, {hours}", placeholder="Optional", width=180)
     declared = Request.declared("no_price")
     toggle(
         declared.label,
@@ -61,24 +63,6 @@ def show_controls(form: PlanForm, priced: PricedRequest) -> None:
         plan.no_price == "on",
         form.setter("no_price"),
         help=declared.help,
-    )
-
-
-def _show_allocation_box(form: PlanForm, unit: Unit) -> None:
-    def set_hours(text: str | None) -> None:
-        """Store the typed amount as GPU-hours."""
-        form.set(allocation=text and Request.read_field("allocation", text) * unit.size)
-
-    allocation, name = form.value.allocation, unit.name if unit.amount == "gpu_hours" else "GPU-hours"
-    shown = allocation and display.rounded(allocation / unit.size, 9)
-    form.text(
-        "allocation",
-        shown,
-        set_hours,
-        label=f"Allocation, {name}",
-        help=None,
-        placeholder="Optional",
-        width=170,
     )
 
 

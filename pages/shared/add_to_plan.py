@@ -7,13 +7,13 @@ import streamlit as st
 
 from costcore.base.errors import quoted
 from costcore.planning.plan import Stage
-from flopsheet.state.plan_edits import with_new_stages, with_stage_saved
+from flopsheet.state.plan_edits import with_new_stages, with_stage_closed, with_stage_saved
 from pages.ui import input_errors, layout, session
 from pages.ui.inputs import button
 
 
 def show_add_button(key: str, stages: Callable[[], Sequence[Stage]], **new_plan: Any) -> None:
-    """Show the button that adds these stages and goes to the plan. `new_plan` has the fields of a first plan."""
+    """Show the button that adds these stages and goes to the plan. `new_plan` goes to `with_new_stages`."""
 
     def add() -> None:
         """Add the stages, unless an input on the page has an error."""
@@ -27,19 +27,19 @@ def show_add_button(key: str, stages: Callable[[], Sequence[Stage]], **new_plan:
 def show_open_stage(page: str) -> None:
     """If a stage of the plan was opened on this page, show its name and the buttons that go back."""
     app_state = session.app_state()
-    if app_state.stage_is_on != page:
+    if app_state.stage_edit is None or app_state.stage_edit.page != page:
         return
 
     def save() -> None:
         """Replace the stage with what the page shows."""
         input_errors.require_none()
-        if session.app_state().stage_is_on:
+        if session.app_state().stage_edit:
             session.use(with_stage_saved(session.app_state()))
         layout.request_page("plan")
 
     def cancel() -> None:
         """Leave the stage as it was."""
-        session.change(stage_is_on=None)
+        session.use(with_stage_closed(session.app_state()))
         layout.request_page("plan")
 
     stage = app_state.plan.stages[app_state.open_stage]

@@ -45,6 +45,7 @@ class Spending:
     alternative: tuple[str, Timeline, Sequence[float]] | None = (
         None  # a label, and other amounts to draw as a line
     )
+    budget_name: str = "Budget"
 
 
 def spending_chart(name: str, spending: Spending, viewport: Viewport, by_day: bool = False) -> Chart:
@@ -61,7 +62,7 @@ def spending_chart(name: str, spending: Spending, viewport: Viewport, by_day: bo
     middles, spent = (edges[:-1] + edges[1:]) / 2, spending.already_spent + parts.sum(axis=0)
     canvas.record_start(middles, spent)
     _draw_layers(canvas, spending, edges, parts)
-    canvas.horizontal(budget or np.nan, f"Budget, {show(budget)}")
+    canvas.horizontal(budget or np.nan, f"{spending.budget_name}, {show(budget)}")
 
     summary = f"Each column is the likely spending by the end of that {'day' if by_day else 'month'}."
     range_ends = []

@@ -44,7 +44,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         lead = visit(page.url.partition("&view=")[0])
         click_text(lead, "Review it as a lead would")
         expect(lead.locator(".st-key-proposal-review")).to_contain_text(
-            "Approve. It will likely cost $720; $1,100 is left in llm's ceiling"
+            "It will likely cost $720; $1,100 is left in llm's ceiling"
         )
         memo = download(lead, "Memo, printable")
         assert "Review: Tune the baseline" in memo

@@ -1,10 +1,13 @@
 """The page under a held slider."""
 
+from datetime import date, timedelta
+
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as harness
 from benchmarks.browser import settle
+from costcore.base import display
 from flopsheet.state import links
 from flopsheet.state.examples import DEFAULT_STATE
 from tests.browser.actions import (
@@ -22,6 +25,8 @@ from tests.browser.actions import (
 
 FRAMES = "**/api/frames"
 OF_THE_RUN = DEFAULT_STATE.edit(budget=3e7, sweeps=[DEFAULT_STATE.sweeps[0].edit(gpu_hours=None)])
+# The opening sweep spends $72 a day, so $5,000 lasts into the 70th day.
+PASSED = f"Passed on {display.day(date.today() + timedelta(69))}"
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 VIEWS = {
     "estimate": ("", "Parameters"),
@@ -143,7 +148,7 @@ def test_the_chart_still_follows_without_the_fast_redraw(visit, server):
     page.get_by_role("slider", name="seed").focus()
     page.keyboard.down("End")
     follows(page)
-    assert chart(page)["bold"] == ["Money runs out on day 7"]
+    assert chart(page)["bold"] == ["$24k", PASSED]
 
 
 def test_a_label_shows_in_the_first_frame_that_has_it(visit, server):
@@ -151,10 +156,10 @@ def test_a_label_shows_in_the_first_frame_that_has_it(visit, server):
     chart(page)
     page.get_by_role("slider", name="seed").focus()
     # 5 × 4 × 4 runs at $12, and then 5 × 4 × 100.
-    for key, label in (("ArrowRight", "Lasts the month: $4,040 left"), ("End", "Money runs out on day 7")):
+    for key, labels in (("ArrowRight", ["$960"]), ("End", ["$24k", PASSED])):
         page.keyboard.down(key)
         follows(page)
-        assert chart(page)["bold"] == [label]
+        assert chart(page)["bold"] == labels
 
 
 def test_a_run_that_leaves_the_chart_waits_at_its_edge(visit, server):
@@ -186,9 +191,9 @@ def test_without_frames_the_old_figures_fade_until_release(visit, server):
     expect(page.locator("[data-slot=figures]")).to_have_css("opacity", "0.4")
     expect(figure(page, "Cost")).to_have_text("$720")
     release(page)
-    # 5 × 4 × 100 runs at $12; $5,000 lasts 6.25 of the 30 days.
+    # 5 × 4 × 100 runs at $12.
     expect(figure(page, "Cost")).to_have_text("$24k")
-    assert "Money runs out on day 7" in chart(page)["labels"]
+    assert PASSED in chart(page)["labels"]
 
 
 def test_frames_from_before_another_edit_are_never_shown(visit, server):

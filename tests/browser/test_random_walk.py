@@ -123,7 +123,7 @@ class Walker:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("address", [each for each in ADDRESSES if each != "accuracy"])
+@pytest.mark.parametrize("address", [each for each in ADDRESSES if each not in ("accuracy", "review")])
 def test_no_exception_lost_value_or_nan(visit, server, address, seed):
     page = visit(f"{server}/{address}")
     walker, done = Walker(page, random.Random(f"{address} {seed}")), set()

@@ -84,8 +84,8 @@ def test_ask_decide_launch_and_see_the_bill(chromium, team, tmp_path):
             member.reload()
             expect(member.get_by_text("Two seeds are enough").first).to_be_visible()
             press(member, "Revise it")
-            type_in(member, "GPU-hours asked for", "200")
             press(member, "Send for approval")
+            type_in(member, "GPU-hours asked for", "200")
             press(member, "Send as a revision")
             expect(figure(member, "Asked")).to_have_text("$600")
 

@@ -8,6 +8,7 @@ from costcore.planning.plan import Stage
 from flopsheet.plans.table import cells_of, with_cells
 from flopsheet.plans.templates import TEMPLATES, template
 from flopsheet.requests.pricing import price_request
+from flopsheet.requests.reviews import review
 from flopsheet.state import links, plan_edits
 from flopsheet.state.examples import DEFAULT_STATE
 from tests.pages.driver import Visitor
@@ -41,6 +42,7 @@ def test_a_stage_opens_in_estimate_and_comes_back_after_a_reload():
     reloaded = Visitor(app_state=visitor.set("run.tokens", "40B").app_state).click("stage.save")
     stage = stages(reloaded)[1]
     assert (stage.name, stage.runs, stage.run.tokens, len(stages(reloaded))) == ("Ablations", 24, 4e10, 8)
+    assert reloaded.app_state.run == Visitor().app_state.run
     assert "stage.save" not in reloaded.go("estimate").buttons
 
 
@@ -58,6 +60,12 @@ def test_every_stage_comes_back_at_the_same_cost(name, page):
             )
             saved = plan_edits.with_stage_saved(opened).request
             assert price_request(saved).cost_usd == approx(price_request(plan).cost_usd), stage.name
+
+
+def test_cancel_gives_the_users_own_run_and_sweeps_back():
+    before = Visitor(app_state=STATE).app_state
+    after = Visitor("plan", STATE).set("open_stage", 4).click("stage.sweep").click("stage.cancel").app_state
+    assert (after.run, after.sweeps, after.other_kinds) == (before.run, before.sweeps, ())
 
 
 def test_stages_are_added_moved_copied_and_removed():
@@ -103,7 +111,9 @@ def test_the_unit_changes_the_totals_and_the_allocation_keeps_its_meaning():
         visitor.answer
         == "The plan will likely take 100 node-hours. That is over the allocation of 90 node-hours."
     )
-    assert "720 GPU-hours" in visitor.set("request.unit", "GPU-hours").answer
+    visitor.expand("Deadline, payoff and nodes").set("request.gpus_per_node", "4")
+    assert "200 node-hours. That is over the allocation of 90 node-hours" in visitor.answer
+    assert "360 GPU-hours" in visitor.set("request.unit", "GPU-hours").answer
     assert "$" not in visitor.set("request.no_price", True).answer + "".join(visitor.figures.values())
 
 
@@ -121,6 +131,12 @@ def test_the_best_model_goes_to_the_plan_with_its_ablations():
     visitor = Visitor("best_model").set("best_model.ablation_share", "20%").click("best_model.add_to_plan")
     assert [stage.name for stage in stages(visitor)] == ["Ablations", "Main run"]
     assert "The chance of exceeding the budget of $250k is 20%" in visitor.answer
+    assert "within the deadline of 14 days" in visitor.text
+    assert "deadline_at_risk" not in [finding.code for finding in review(visitor.app_state.request).findings]
+    assert (
+        len(stages(visitor.go("best_model").set("best_model.budget", "9k").click("best_model.add_to_plan")))
+        == 2
+    )
 
 
 def test_the_loss_chart_has_the_users_run_and_landmarks():

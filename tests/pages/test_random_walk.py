@@ -101,7 +101,7 @@ def name_of(widget):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("page", [file for file, _, _ in app.PAGES])
 def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
-    monkeypatch.setattr(layout, "expander", lambda label, draw, **_: drawn_open(draw))
+    monkeypatch.setattr(layout, "expander", lambda label, draw, *_, **__: drawn_open(draw))
     rng, visitor, trail = random.Random(f"{page} {seed}"), Visitor(page), []
     done = set()
     for tab in [tab.label for tab in visitor.app.tabs] or [""]:
@@ -142,7 +142,7 @@ def test_no_exception_nan_or_negative_cost(page, seed, monkeypatch):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [id_ for id_, kind in WORKLOADS.items() if not kind.is_pretraining])
 def test_every_control_of_a_kind_of_run(kind, seed, monkeypatch):
-    monkeypatch.setattr(layout, "expander", lambda label, draw, **_: drawn_open(draw))
+    monkeypatch.setattr(layout, "expander", lambda label, draw, *_, **__: drawn_open(draw))
     rng, visitor, trail = (
         random.Random(f"{kind} {seed}"),
         Visitor(app_state=DEFAULT_STATE.with_workload(kind)),

@@ -118,6 +118,11 @@ def test_other_spellings_give_the_same_plan(text):
         ("gpus: 64", "gpus: 64, config: missing.yaml", ("Stage 2", "missing.yaml")),
         ("gpus: 64", "gpus: 64, start: soon", ("Stage 2 ('Main run'), start",)),
         ("gpus: 64", "gpus: 64, price: 0", ("all of its GPUs have a price, or none",)),
+        ("gpu_hours: 500", "run_time: 1:30:00", ("Stage 3 ('Evaluation'), run_time",)),
+        ("cost_usd: 300", "cost_usd: 1,200", ("Stage 4", "without commas")),
+        ("cost_usd: 300", "cost_usd: 300, failed_share: 5%", ("Stage 4 ('Storage'), failed_share",)),
+        ("margin: 20%", "margin: 20", ("margin", "such as 20%")),
+        ("margin: 20%", "gpu: h100", ("under defaults",)),
         ("margin: 20%", "margin: much", ("plan.yaml, margin",)),
         ("price: 2}", "prize: 2}", ("defaults", "prize")),
         ("  - {name: Storage, cost_usd: 300}", "  - Storage", ("Stage 4", "keys and values")),
@@ -151,6 +156,21 @@ def test_gpus_with_no_price_are_counted_in_hours_alone(flopsheet, plan_file, def
     assert result.json["likely"] == {"gpu_hours": 500, "cost_usd": None}
     assert (result.json["node_hours"], result.status) == (125, 1)
     assert "$" not in flopsheet("plan --working", plan_file(text)).out
+
+
+def test_a_cpu_stage_a_preset_and_a_dated_cost(flopsheet, plan_file):
+    text = """
+start: 2027-04-01
+defaults: {gpu: a100, gpus: 8, price: 2}
+stages:
+  - {cost_usd: 10, repeats: 12, start: 2027-08-01}
+  - {gpu: cpu, run_time: 10h, price: 0.5, start: 2027-04-01}
+  - {model: gpt2, tokens_per_param: 20}
+"""
+    plan = flopsheet("plan --json", plan_file(text)).json
+    gpt2 = estimate(Scenario.build(model="gpt2", tokens=20 * 124_439_808, gpu="a100", gpus=8, price=2))
+    assert [stage["cost_usd"] for stage in plan["stages"]] == approx([120, 5, gpt2.likely.cost_usd])
+    assert (plan["finish_date"], plan["months"][-1]["cost_usd"]) == ("2027-08-01", approx(120))
 
 
 def test_a_gpu_with_no_price_cannot_slip_under_a_budget_in_dollars(flopsheet, plan_file):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from hashlib import sha256
 
 import pytest
 from pytest import approx
@@ -14,11 +15,11 @@ from flopsheet.ledger.funds import Funds
 from flopsheet.ledger.money import FundUnit
 from flopsheet.plans.reader import read_plan
 from flopsheet.requests import RejectedError, launches
-from flopsheet.requests.drafts import review_in
+from flopsheet.requests.drafts import review_in, work_digest
 from flopsheet.requests.inbox import load_inbox
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
-from tests.flopsheet.requests.stores import asking, store_on
+from tests.flopsheet.requests.stores import asking, request_of, store_on
 from tests.samples import EXAMPLES
 
 UNPRICED = "--params 1B --tokens 20B --gpus 8 --price 0 --project lab"
@@ -114,6 +115,68 @@ def test_each_month_is_checked_and_charged_for_the_stages_that_run_in_it():
     store.ledger.add(Entry(project="llm", day="2026-03-09", cost_usd=720, gpu_hours=720, request=sent.id))
     # Only the main run is left, and it now comes first.
     assert [balance.approved for balance in balances()] == [4800, 0]
+
+
+DATED = """
+project: llm
+start: 2026-04-01
+defaults: {price: 1, gpus: 100}
+stages:
+  - {name: Data, cost_usd: 9000}
+  - {name: Pilot, gpu_hours: 200}
+  - {name: Main run, gpu_hours: 2000, start: 2026-06-01}
+  - {name: Storage, cost_usd: 50, start: 2026-07-01}
+"""
+
+
+def approved_by_month(store, unit):
+    funds = Funds.of(store.ledger)
+    return [funds.month_balance(Month(2026, month), "llm", unit).approved for month in (4, 5, 6, 7)]
+
+
+def test_dated_stages_keep_their_months_in_each_unit():
+    store = store_on()
+    sent = store.submit_and_approve(read_plan(DATED, ""))
+    assert approved_by_month(store, FundUnit.USD) == [9200, 0, 2000, 50]
+    assert approved_by_month(store, FundUnit.GPU_HOURS) == [200, 0, 2000, 0]
+    store.ledger.add(Entry(project="llm", day="2026-03-09", cost_usd=9200, gpu_hours=200, request=sent.id))
+    assert approved_by_month(store, FundUnit.USD) == [0, 0, 2000, 50]
+
+
+def test_only_the_overdue_stages_of_a_dated_plan_move():
+    store = store_on("2026-05-10")
+    store.ledger.set_ceiling("llm", 9199)
+    assert codes(review_in(store.ledger, read_plan(DATED, ""))) == ["over_budget"]
+    store.ledger.set_ceiling("llm", 9200)
+    store.submit_and_approve(read_plan(DATED, ""))
+    assert approved_by_month(store, FundUnit.USD) == [0, 9200, 2000, 50]
+
+
+@pytest.mark.parametrize(("day", "expected"), [("04-09", []), ("05-09", ["deadline_at_risk"])])
+def test_waiting_for_a_stages_start_is_not_time_that_more_gpus_save(day, expected):
+    stages = f"[{{}}, {{tokens: 11B, start: 2026-{day}}}]"
+    text = (
+        f"start: 2026-04-01\ndeadline: 10d\ndefaults: {{params: 1B, tokens: 10B, gpus: 8}}\nstages: {stages}"
+    )
+    result = review(read_plan(text, ""))
+    assert (codes(result), result.proposal) == (expected, None)
+
+
+def test_a_price_for_unnamed_gpus_is_not_given_to_a_far_dearer_one(flopsheet, tmp_path):
+    export = sacct(tmp_path, ("train", ""))
+    export.write_text(export.read_text().replace("gres/gpu:h100=8,", ""))
+    flopsheet("ledger import --price 1.8", export)
+    costs = [
+        flopsheet("review --json --gpu-hours 100 --gpu", gpu).json["cost_usd"] for gpu in ("h100", "b200")
+    ]
+    assert costs == [180, approx(751.23, abs=0.01)]
+
+
+def test_a_digest_of_a_run_and_its_sweep_is_the_one_that_format_2_stored():
+    run, sweep = Scenario(gpu_hours=100, price=2), Sweep(runs=10)
+    parts = [part.model_dump_json(exclude_defaults=True) for part in (run, sweep)]
+    expected = sha256(json.dumps(["unassigned", *parts]).encode()).hexdigest()[:32]
+    assert work_digest(request_of([run], [sweep])) == expected
 
 
 def test_runs_of_an_unstated_pace_are_checked_as_if_they_all_went_at_once():

@@ -10,7 +10,7 @@ from costcore.base.documents import with_defaults
 from costcore.planning.scale_up import forecast
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
-from flopsheet.state import format_1, links
+from flopsheet.state import format_1, format_2, links
 from tests.flopsheet.state.test_links import token_of
 from tests.test_stored_formats import assert_holds, text_of
 
@@ -24,6 +24,7 @@ def without_blanks(value):
 def test_every_default_of_a_link_is_frozen_and_none_is_taken_from_todays_models():
     as_opened_then = without_blanks(json.loads(text_of("links_opened.json"))[1])
     del as_opened_then["run"]
+    assert format_2.upgraded({}, 1)["best_model"]["loss_law"] == as_opened_then["scale_up"].pop("loss_law")
     assert_holds(with_defaults({}, format_1._DEFAULTS), as_opened_then)
 
 
