@@ -159,9 +159,11 @@ class Review:
         ):
             # Fewer GPU-hours may not be enough, so the cut is in dollars.
             demand = demand._replace(gpu_hours=0)
+        elif not self.estimate.has_price and self.limit and self.limit.unit is FundUnit.GPU_HOURS:
+            demand = demand._replace(usd=0)
         yield from check_limit(demand, self.limit, subject)
         if not exceeds(1, self.most_share):
-            yield from check_forecast(demand, self._allocations)
+            yield from check_forecast(self.at_stake, self._allocations)
         budget_usd, high_usd = self.budget_usd, self.estimate.high_usd * self.fraction
         if budget_usd is None or exceeds(self.at_stake.usd, budget_usd):
             return

@@ -110,11 +110,17 @@ def _show_metrics(sent: SentRequest) -> None:
         spent_detail = f"{display.percent(spent / likely)} of the estimate"
     if sent.spent_gpu_hours and estimate.has_price:
         spent_detail += f"; {HOURS.show(sent.spent_gpu_hours)}"
-    layout.metrics(
+    metrics = [
         Metric(
             "Asked", estimate.asked, estimate.asked_hours if estimate.has_price else "Its GPUs have no price"
         ),
         Metric("Estimated", estimate.likely, estimate.cost_range or "From the hours given"),
         Metric("Approved", sent.show("approved"), approved_detail),
         Metric("Spent", sent.show("spent"), spent_detail),
-    )
+    ]
+    if not estimate.has_price:
+        # The unit is too long to stand beside a large figure.
+        metrics = [
+            Metric(f"{label}, GPU-hours", value.split()[0], detail) for label, value, detail, _ in metrics
+        ]
+    layout.metrics(*metrics)
