@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
+from datetime import date, datetime
 from functools import partial
 from typing import Any
 
@@ -119,10 +120,27 @@ def _read_keys(stated: object, known: Collection[str]) -> Options:
     if not isinstance(stated, dict):
         raise InputError(f"Write keys and values, such as `name: Main run`, not {quoted(stated)}.")
     options = {_spelled(key): value for key, value in stated.items()}
+    if isinstance(options.get("start"), str):
+        options["start"] = _read_day(options["start"])
     for key in options:
         if key not in known:
             raise InputError(f"{quoted(key)} is not a known key. {_hint(key, known)}".strip())
     return options
+
+
+def _read_day(text: str) -> date | str:
+    """Return a date in any usual spelling. Text that is not one is left for validation to report."""
+    from dateutil import parser
+
+    orders = [False] if text[:4].isdigit() else [False, True]
+    try:
+        days = {parser.parse(text[:40], dayfirst=order, default=datetime.min).date() for order in orders}
+    except (ValueError, OverflowError):
+        return text
+    if len(days) > 1:
+        raise InputError(f"Is {quoted(text)} {min(days)} or {max(days)}? Write it in that way.", "start")
+    day = days.pop()
+    return day if day.year > datetime.min.year else text
 
 
 def _hint(key: str, known: Collection[str]) -> str:

@@ -99,6 +99,7 @@ stages:
     [
         json.dumps(yaml.safe_load(PROPOSAL), default=str, indent="\t"),
         PROPOSAL.replace("\n", "\r\n").replace("gpu_hours", "GPU-hours").replace("name:", "Name:"),
+        *(PROPOSAL.replace("2027-04-01", day) for day in ("2027/04/01", "1 Apr 2027", "April 2027")),
         "\ufeff---" + PROPOSAL.replace("$80,000", "80k").replace("20%", "0.2"),
     ],
 )
@@ -122,6 +123,7 @@ def test_other_spellings_give_the_same_plan(text):
         ("cost_usd: 300", "cost_usd: 1,200", ("Stage 4", "without commas")),
         ("cost_usd: 300", "cost_usd: 300, failed_share: 5%", ("Stage 4 ('Storage'), failed_share",)),
         ("margin: 20%", "margin: 20", ("margin", "such as 20%")),
+        ("2027-04-01", "4/1/2027", ("start", "2027-01-04 or 2027-04-01")),
         ("margin: 20%", "gpu: h100", ("under defaults",)),
         ("margin: 20%", "margin: much", ("plan.yaml, margin",)),
         ("price: 2}", "prize: 2}", ("defaults", "prize")),
