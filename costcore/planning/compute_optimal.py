@@ -39,8 +39,8 @@ LANDMARKS = (
     "GPT-3 175B",
     "Llama 3.1 405B",
 )
-# The sizes to choose from: 24 for each factor of ten, to two digits.
-_SIZES = np.array([display.rounded(10 ** (step / 24), 2) for step in range(5 * 24, 13 * 24)])
+# The sizes to choose from: 48 for each factor of ten, to three digits.
+_SIZES = np.array([display.rounded(10 ** (step / 48)) for step in range(5 * 48, 13 * 48)])
 # The search starts from the compute that the budget buys at this MFU, and tries sizes in this range around it.
 _FIRST_GUESS_MFU, _SIZE_WINDOW = 0.3, (1 / 100, 12)
 _BYTES_PER_PARAM = 24  # with the optimizer's state and some activations
@@ -141,7 +141,7 @@ class Frontier:
             headroom = float(limits.headroom(GridEstimate.of(result.bill)))
             if headroom >= 1 or tokens <= 1:
                 return result
-            tokens *= min(headroom, 0.999)
+            tokens *= 0.998 * headroom  # a little more than is needed, since hours are not quite proportional
 
 
 @dataclass(frozen=True)
@@ -220,8 +220,7 @@ def landmarks() -> list[Landmark]:
 
 def best_model(goal: ModelGoal, limits: Limits, past_runs: tuple[PastRun, ...] | None = None) -> BestModel:
     """Return the best model, GPU type and count. `past_runs` correct the modeled speed."""
-    frontier = _best_frontier(goal.edit(serve_tokens=0), limits, past_runs, prices.edition())
-    result = frontier.estimate_at(int(frontier.loss(goal.law).argmin()), limits)
+    frontier, result = _lowest_loss(goal.edit(serve_tokens=0), limits, past_runs, prices.edition())
     if goal.serve_tokens:
         index = _best_for_serving(frontier, goal.law, result, goal.serve_tokens)
         result = frontier.estimate_at(index, limits)
@@ -249,10 +248,10 @@ def _best_for_serving(frontier: Frontier, law: growth.LossLaw, best: Estimate, s
 
 # The serving slider leaves the frontier as it is.
 @lru_cache(maxsize=256)
-def _best_frontier(
+def _lowest_loss(
     goal: ModelGoal, limits: Limits, past_runs: tuple[PastRun, ...] | None, _price_edition: int
-) -> Frontier:
-    """Return the frontier of the GPU type that reaches the lowest loss."""
+) -> tuple[Frontier, Estimate]:
+    """Return the frontier of the GPU type that reaches the lowest loss, and the estimate of that model."""
     runs = [
         Scenario.build(params=1e9, tokens=1e9, gpu=gpu, price=goal.price, past_runs=past_runs)
         for gpu in _gpu_types(goal)
@@ -268,7 +267,7 @@ def _best_frontier(
         raise InputError(
             "No model can be trained within this budget and deadline. Raise one of them.", "budget"
         )
-    return best
+    return best, best.estimate_at(int(best.loss(goal.law).argmin()), limits)
 
 
 def _gpu_types(goal: ModelGoal) -> list[str]:
@@ -345,10 +344,10 @@ def _frontier(guess: _Guess, limits: Limits) -> Frontier:
     """Return the frontier around the guess, without the sizes that no cluster can train."""
     low, high = np.multiply(_SIZE_WINDOW, guess.params)
     params = _SIZES[(low <= _SIZES) & (high >= _SIZES)]
-    # Every fourth size is tried on all counts. Each size then tries the counts of its two such neighbors.
-    sampled = params[::4]
+    # Every eighth size is tried on all counts. Each size then tries the counts of its two such neighbors.
+    sampled = params[::8]
     by_count = _tokens_by_count(guess, limits, sampled)
-    neighbors = np.minimum(np.arange(len(params))[:, None] // 4 + [0, 1], len(sampled) - 1)
+    neighbors = np.minimum(np.arange(len(params))[:, None] // 8 + [0, 1], len(sampled) - 1)
     counts = guess.counts[by_count.argmax(axis=1)][neighbors]
     guessed_tokens = (by_count.max(axis=1) * sampled)[neighbors] / params[:, None]
     by_neighbor = _most_tokens(guess.run, limits, params[:, None], guessed_tokens, counts)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,7 @@ from pydantic import Field, model_validator
 from costcore.base.documents import Inputs
 from costcore.base.errors import InputError
 from costcore.base.inputs import Choice, Day, Quantity, Switch, Text
+from costcore.catalog import prices
 from costcore.estimator.pricing import with_price
 from costcore.estimator.quantities import DEADLINE, PARAMS
 from costcore.estimator.scenario import Scenario
@@ -182,6 +184,10 @@ class Plan(Inputs):
 
     def with_prices(self) -> Self:
         """Return the plan with today's price written into each run, so that a price update does not change it."""
-        return self.edit(
-            stages=[stage.edit(run=stage.run and with_price(stage.run)) for stage in self.stages]
-        )
+        return self.edit(stages=[_with_price(stage, prices.edition()) for stage in self.stages])
+
+
+# Every edit of a plan passes through here, and most of its stages are as they were.
+@lru_cache(maxsize=2 * MAX_STAGES)
+def _with_price(stage: Stage, _price_edition: int) -> Stage:
+    return stage.edit(run=stage.run and with_price(stage.run))

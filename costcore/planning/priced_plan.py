@@ -89,7 +89,7 @@ class PricedStage:
         )
         return low, high
 
-    @property
+    @cached_property
     def pace_is_stated(self) -> bool:
         """Whether its duration follows without assuming how many runs go at once, or their GPUs."""
         return all(sweep.pace_is_stated for sweep in self.sweeps)

@@ -6,7 +6,7 @@ from typing import Any
 
 from costcore.base import display
 from costcore.base.errors import InputError
-from costcore.estimator.pricing import own_price, with_price
+from costcore.estimator.pricing import own_price
 from costcore.estimator.quantities import PARAMS
 from costcore.estimator.scenario import Scenario
 from costcore.planning.plan import Stage
@@ -61,7 +61,7 @@ def with_cells(stage: Stage, cells: Mapping[str, Any]) -> Stage:
         text = (cells[column] or "").strip() or None
         if text != shown:
             stage = _with_cell(stage, column, text)
-    return stage.edit(run=stage.run and with_price(stage.run))
+    return stage
 
 
 def _with_cell(stage: Stage, column: str, text: str | None) -> Stage:

@@ -61,7 +61,7 @@ _STEPS: dict[str, Sequence[float]] = {
     "budget": _log_steps(100, 1e7),
     "best_model.budget": _log_steps(100, 1e8),
     "best_model.ablation_share": [share / 100 for share in range(0, 81, 5)],
-    "best_model.serve_tokens": [0, *_log_steps(1e11, 5e14)],
+    "best_model.serve_tokens": [0, *_log_steps(3e11, 8e14)],
     "search.deadline": [
         6,
         12,

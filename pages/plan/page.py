@@ -154,4 +154,7 @@ layout.expander(open_request.PLAN_REVIEW, ledger.show_review, icon=":material/fa
 layout.expander("One GPU type, price or capacity for every stage", stages.show_hardware)
 layout.expander("Deadline, payoff and nodes", partial(show_terms, form))
 layout.expander("Open a plan, or add a config", show_sources, icon=":material/upload_file:")
-layout.show_calculation(priced.calculation)
+# A large plan's calculation would take most of a rerun, so it is built only while it is open.
+layout.expander(
+    "Show calculation", lambda: layout.steps(priced.calculation, "plan"), icon=":material/function:"
+)

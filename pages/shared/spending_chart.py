@@ -103,8 +103,10 @@ def _draw_layers(canvas: Canvas, spending: Spending, edges: Array, parts: Array)
     layers = _group_smallest(spending.names, parts)
     zeros = np.zeros(parts.shape[1])
     floors = spending.already_spent + np.cumsum([zeros, *(layer for _, layer in layers)], axis=0)
-    _draw_columns(canvas, edges, zeros, floors[0], faint(GRAY, 0.5))
-    labels = [(spending.already_spent / 2, "Already spent")] if spending.already_spent else []
+    labels = []
+    if spending.already_spent:
+        _draw_columns(canvas, edges, zeros, floors[0], faint(GRAY, 0.5))
+        labels.append((spending.already_spent / 2, "Already spent"))
     for (name, _), (low, high), color in zip(layers, pairwise(floors), SERIES, strict=False):
         _draw_columns(canvas, edges, low, high, color)
         if len(layers) > 1:

@@ -102,7 +102,7 @@ def test_every_page_gives_one_run_the_same_price_interruption_rate_and_odds(seed
     assert f"interrupted every {rate} (" in plans.app.main.caption[-1].value
 
     request = request_of(runs=[run], deadline=search.deadline)
-    reviewed = Visitor("plan", app_state.edit(request=request)).expand(PLAN_REVIEW)
+    reviewed = Visitor("plan", app_state.edit(request=request)).expand(PLAN_REVIEW).expand("Show calculation")
     assert reviewed.figures["Likely cost"] == cost
     assert f"one every {rate}" in reviewed.text
     assert f"{deadline} is {on_time}%." in reviewed.text

@@ -87,7 +87,7 @@ def test_cells_turn_a_run_into_a_ladder_and_back():
 
 def test_another_gpu_drops_the_old_ones_price_and_known_hours_replace_the_estimate():
     assert (
-        edited(Stage(run=RUN), gpu="a100").run.price
+        estimate(edited(Stage(run=RUN), gpu="a100").run).usd_per_gpu_hour
         == estimate(Scenario(gpu_hours=1, gpu="a100")).usd_per_gpu_hour
     )
     assert estimate(edited(Stage(run=RUN), known="500 GPU-hours").run).likely.cost_usd == 1000
