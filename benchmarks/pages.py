@@ -35,7 +35,7 @@ _CASES = (
     ("sweep", "", "Price per GPU-hour", _SWEEP_OF_THE_RUN),
     ("plan", "", "Margin", DEFAULT_STATE),
     ("best-model", "", "Budget", DEFAULT_STATE),
-    ("best-model", "", "Tokens to serve", DEFAULT_STATE),
+    ("best-model", "", "Tokens to serve", DEFAULT_STATE.edit(best_model={"serve_tokens": 1e13})),
 )
 # Pixels in a frame, across and up. The next step of any slider lies within them.
 _SIDEWAYS, _UPWARDS = (9, 0), (0, 9)

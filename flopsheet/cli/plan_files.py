@@ -15,10 +15,9 @@ from flopsheet.cli.run_options import add_run_options, ledger_history, run_from_
 from flopsheet.files.text import read_file
 from flopsheet.ledger.database import Database, existing_ledger_path
 from flopsheet.plans.reader import FILE_OPTIONS, Options
+from flopsheet.plans.request_files import request_from_file
 from flopsheet.requests.import_prices import at_import_prices
 from flopsheet.requests.request import Request
-from flopsheet.state import links
-from flopsheet.state.request_sources import request_from_file, request_from_link
 
 _RUN_FLAG = re.compile(r"(?<= )--(?!hub)([a-z][a-z-]+)")
 _REPEATABLE = ("config", "measured_with")
@@ -29,13 +28,8 @@ def read_request_file(source: str, args: argparse.Namespace) -> Request:
 
     A plan file's runs are read as flags are, so the finished runs in the ledger of `args` correct them too.
     """
-    sent_id = links.request_id_in(source)
-    if sent_id:
-        raise InputError(
-            f"That link is to a request that has been sent. See 'flopsheet request show {sent_id}'."
-        )
-    if links.is_link(source):
-        return request_from_link(source)
+    if re.search(r"[?&](s|request)=", source):
+        return _read_link(source)
 
     def build(options: Options) -> Scenario:
         """Return a stage's run. Its paths are relative to the plan file."""
@@ -56,6 +50,19 @@ def read_request_file(source: str, args: argparse.Namespace) -> Request:
 
     with_history = ledger_history(args.db)
     return request_from_file(read_file(source, MAX_DOCUMENT_BYTES), source, build)
+
+
+def _read_link(address: str) -> Request:
+    # These load every page's inputs, which is slow.
+    from flopsheet.state import links
+    from flopsheet.state.request_sources import request_from_link
+
+    sent_id = links.request_id_in(address)
+    if sent_id:
+        raise InputError(
+            f"That link is to a request that has been sent. See 'flopsheet request show {sent_id}'."
+        )
+    return request_from_link(address)
 
 
 @cache

@@ -1,21 +1,13 @@
-"""Builds a request from the app state, a link or a file."""
+"""Builds a request from the app state or a link."""
 
 from urllib.parse import urlsplit
 
-from costcore.base.documents import MAX_DOCUMENT_BYTES
 from costcore.estimator.pricing import with_price
-from costcore.estimator.scenario import Scenario
 from costcore.planning.plan import Stage
-from flopsheet.advice.unpriced import UnpricedEstimate
-from flopsheet.files.text import decode, read_document, read_json
-from flopsheet.plans.reader import BuildRun, build_run, is_json, looks_like_plan, read_plan
+from flopsheet.plans.request_files import request_of_run
 from flopsheet.requests.request import Request
 from flopsheet.state import examples, links
 from flopsheet.state.app_state import AppState
-
-
-def _request_for(run: Scenario) -> Request:
-    return Request(name=f"Train {UnpricedEstimate.of(run).result.subject}", stages=(Stage(run=run),))
 
 
 def sweep_stages(app_state: AppState) -> list[Stage]:
@@ -26,7 +18,7 @@ def sweep_stages(app_state: AppState) -> list[Stage]:
 
 def request_for_run(app_state: AppState) -> Request:
     """Return a request for the user's run, with their project, budget and deadline."""
-    return _with_terms(_request_for(with_price(app_state.run)), app_state)
+    return _with_terms(request_of_run(with_price(app_state.run)), app_state)
 
 
 def request_for_sweeps(app_state: AppState) -> Request:
@@ -55,18 +47,4 @@ def request_from_link(address: str) -> Request:
         return request_for_sweeps(app_state)
     if page == "plan":
         return app_state.plan
-    return app_state.request or _request_for(app_state.run).edit(project=app_state.project)
-
-
-def request_from_file(content: bytes | str, name: str, build: BuildRun = build_run) -> Request:
-    """Return the request in a plan file or a saved request, or a request for the run in a scenario file."""
-    text = decode(content, name, MAX_DOCUMENT_BYTES)
-    if not is_json(text):
-        return read_plan(text, name, build)
-    fields = read_json(text, name, MAX_DOCUMENT_BYTES)
-    # Flopsheet writes a version into every file that it saves. A plan that a person wrote has none.
-    if "version" not in fields and looks_like_plan(text):
-        return read_plan(text, name, build)
-    if fields.get("kind") == Scenario.noun:
-        return _request_for(read_document(Scenario, text, name))
-    return read_document(Request, text, name)
+    return app_state.request or request_of_run(app_state.run).edit(project=app_state.project)

@@ -5,10 +5,10 @@ import streamlit as st
 from costcore import InputError, Scenario
 from flopsheet.files.model_config import read_config
 from flopsheet.files.text import decode, read_document
+from flopsheet.plans.request_files import request_from_file
 from flopsheet.state.app_state import open_run_changes
 from flopsheet.state.file_kinds import identify
 from flopsheet.state.plan_edits import with_plan
-from flopsheet.state.request_sources import request_from_file
 from flopsheet.trainers import lookups
 from flopsheet.trainers.config_files import MAX_FILE_BYTES
 from flopsheet.trainers.settings import Setting

@@ -12,12 +12,13 @@ from costcore.planning.plan import UNITS
 from costcore.planning.priced_plan import in_unit
 from flopsheet.advice.plan import Unit
 from flopsheet.plans.export import FORMATS, export_plan
+from flopsheet.plans.request_files import request_from_file
 from flopsheet.plans.templates import TEMPLATES, template
 from flopsheet.requests.pricing import PricedRequest
 from flopsheet.requests.request import Request
 from flopsheet.state import links
 from flopsheet.state.file_kinds import is_trainer_config
-from flopsheet.state.request_sources import request_from_file, request_from_link
+from flopsheet.state.request_sources import request_from_link
 from pages.plan import ledger, stages
 from pages.plan.live import plan_view
 from pages.shared import open_request

@@ -24,13 +24,13 @@ from flopsheet.files.text import read_document
 from flopsheet.ledger.ledger import Ledger
 from flopsheet.ledger.readers import read_usage
 from flopsheet.ledger.readers.answers import Answers, build_batch
+from flopsheet.plans.request_files import request_from_file
 from flopsheet.prices.price_list import read_price_list
 from flopsheet.queue.reader import read_jobs
 from flopsheet.requests.reviews import review
 from flopsheet.state import links
 from flopsheet.state.examples import DEFAULT_STATE
 from flopsheet.state.file_kinds import identify
-from flopsheet.state.request_sources import request_from_file
 from flopsheet.sweeps import read_sweeps
 from flopsheet.trainers.config import read_trainer_config
 from flopsheet.trainers.dataset import read_dataset

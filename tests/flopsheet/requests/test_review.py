@@ -4,12 +4,13 @@ from pytest import approx
 from costcore import Scenario
 from costcore.planning.plan import Stage
 from flopsheet.ledger.ledger import Ledger
+from flopsheet.plans.request_files import request_from_file
 from flopsheet.requests.drafts import review_in
 from flopsheet.requests.memo import build_memo
 from flopsheet.requests.request import Request
 from flopsheet.requests.reviews import review
 from flopsheet.state import examples, links
-from flopsheet.state.request_sources import request_from_file, request_from_link
+from flopsheet.state.request_sources import request_from_link
 from tests.flopsheet.requests.stores import request_of
 from tests.samples import EXAMPLES
 
