@@ -97,6 +97,13 @@ def open_link(link: str) -> None:
             stages.use_plan(request_from_link(link), revises=None, open_stage=0)
 
 
+def build_export(priced: PricedRequest, file_name: str) -> bytes:
+    """Return an export. CSV gets the byte-order mark that Excel needs."""
+    return export_plan(priced, file_name, date.today()).encode(
+        "utf-8-sig" if file_name.endswith(".csv") else "utf-8"
+    )
+
+
 def show_sources() -> None:
     """Draw the boxes that open a file or a link."""
     label = "A plan in YAML or JSON, a saved request, or a trainer's config to add as a stage"
@@ -144,9 +151,7 @@ with st.container(horizontal=True):
     sender.button(type="primary")
     for extension, label in FORMATS.items():
         file_name = f"plan{extension}"
-        layout.download(
-            label, partial(export_plan, priced, file_name, date.today()), file_name, key=f"export{extension}"
-        )
+        layout.download(label, partial(build_export, priced, file_name), file_name, key=f"export{extension}")
     layout.download(
         "Save as a file", lambda: plan.with_prices().to_json(), "plan.json", mime="application/json"
     )
