@@ -206,18 +206,16 @@ def open_expander(label: str) -> None:
 def tabs(
     key: str,
     views: Mapping[str, Callable[[], object]],
-    opens_on: str | None = None,
     renamed: Mapping[str, str] | None = None,
 ) -> None:
-    """Draw tabs, and run only the open one. The address names that tab, unless it is the default.
+    """Draw tabs, and run only the open one. The address names that tab, unless it is the first.
 
     Args:
         key: Identifies the tabs.
         views: The function that draws each tab, by its name.
-        opens_on: The default tab, if it is not the first.
         renamed: The current names of tabs, by the old names that links may still have.
     """
-    key, default = f"tab.{key}", opens_on or next(iter(views))
+    key, default = f"tab.{key}", next(iter(views))
     linked = st.query_params.get(links.VIEW_PARAMETER, "")
     if st.session_state.get(key) not in views or is_history_navigation():
         wanted = (renamed or {}).get(linked, linked)
