@@ -212,8 +212,9 @@ class Review:
             if len(stage.estimates) == 1 and stage.stage.run and not stage.stage.sizes:
                 (old,) = stage.estimates
                 new = _fix_run(old, before)
+                # The estimate may have a stand-in price, so only what the fixes changed is copied back.
                 edits = {field: value for field, value in new.run if value != getattr(old.run, field)}
-                stages[index] = stage.stage.edit(run=stage.stage.run.model_copy(update=edits))
+                stages[index] = stage.stage.edit(run=dict(stage.stage.run) | edits)
                 changes += [before.prefix_for(old) + change for change in _describe_changes(old, new)]
         changes = list(dict.fromkeys(changes))
         after = price_request(before.plan.edit(stages=stages))
