@@ -48,7 +48,7 @@ def test_from_sacct_to_a_memo_and_through_a_restart(visit, tmp_path):
         )
         memo = download(lead, "Memo, printable")
         assert "Review: Tune the baseline" in memo
-        assert "<td>Tuning</td>" in memo
+        assert "<td>tuning</td>" in memo
         press(lead, "Send for approval")
         press(lead, "Send and approve")
         expect(answer(lead)).to_contain_text("is approved for $720")
