@@ -43,6 +43,7 @@ LANDMARKS = (
 _SIZES = np.array([display.rounded(10 ** (step / 48)) for step in range(5 * 48, 13 * 48)])
 # The search starts from the compute that the budget buys at this MFU, and tries sizes in this range around it.
 _FIRST_GUESS_MFU, _SIZE_WINDOW = 0.3, (1 / 100, 12)
+_SAMPLE_STRIDE = 8
 _BYTES_PER_PARAM = 24  # with the optimizer's state and some activations
 # How many GPU types get a rough search, and how many of those a full one.
 _TYPES_TRIED, _TYPES_REFINED = 6, 2
@@ -131,10 +132,8 @@ class Frontier:
 
     def estimate_at(self, index: int, limits: Limits) -> Estimate:
         """Return the estimate of one size, with its tokens rounded down until it meets the limits."""
-        run, tokens = (
-            self.run.edit(params=self.params[index], gpus=self.gpus[index]),
-            float(self.tokens[index]),
-        )
+        run = self.run.edit(params=self.params[index], gpus=self.gpus[index])
+        tokens = float(self.tokens[index])
         while True:
             step = 10.0 ** (math.floor(math.log10(tokens)) - 2)
             result = estimate(run.edit(tokens=max(math.floor(tokens / step) * step, 1)))
@@ -256,13 +255,7 @@ def _lowest_loss(
         Scenario.build(params=1e9, tokens=1e9, gpu=gpu, price=goal.price, past_runs=past_runs)
         for gpu in _gpu_types(goal)
     ]
-    guesses = sorted((_first_guess(run, goal.law, limits) for run in runs), key=attrgetter("loss"))[
-        :_TYPES_TRIED
-    ]
-    if len(guesses) > _TYPES_REFINED:
-        guesses.sort(key=lambda guess: _rough_loss(guess, goal.law, limits))
-    frontiers = [_frontier(guess, limits) for guess in guesses[:_TYPES_REFINED]]
-    best = min(frontiers, key=lambda frontier: frontier.loss(goal.law).min(initial=np.inf))
+    best = best_frontier(runs, goal.law, limits)
     if not best.params.size:
         raise InputError(
             "No model can be trained within this budget and deadline. Raise one of them.", "budget"
@@ -289,6 +282,16 @@ def _gpu_types(goal: ModelGoal) -> list[str]:
 def _has_dated_price(gpu: str) -> bool:
     price = prices.catalog_price(gpu)
     return bool(price and price.date)
+
+
+def best_frontier(runs: list[Scenario], law: growth.LossLaw, limits: Limits) -> Frontier:
+    """Return the frontier that reaches the lowest loss. Each run stands for one GPU type at its price."""
+    guesses = [_first_guess(run, law, limits) for run in runs]
+    guesses = sorted(guesses, key=attrgetter("loss"))[:_TYPES_TRIED]
+    if len(guesses) > _TYPES_REFINED:
+        guesses.sort(key=lambda guess: _rough_loss(guess, law, limits))
+    frontiers = [_frontier(guess, limits) for guess in guesses[:_TYPES_REFINED]]
+    return min(frontiers, key=lambda frontier: frontier.loss(law).min(initial=np.inf))
 
 
 def _first_guess(run: Scenario, law: growth.LossLaw, limits: Limits) -> _Guess:
@@ -344,10 +347,10 @@ def _frontier(guess: _Guess, limits: Limits) -> Frontier:
     """Return the frontier around the guess, without the sizes that no cluster can train."""
     low, high = np.multiply(_SIZE_WINDOW, guess.params)
     params = _SIZES[(low <= _SIZES) & (high >= _SIZES)]
-    # Every eighth size is tried on all counts. Each size then tries the counts of its two such neighbors.
-    sampled = params[::8]
+    # A sample of the sizes is tried on all counts. Each size then tries the counts of its two sampled neighbors.
+    sampled = params[::_SAMPLE_STRIDE]
     by_count = _tokens_by_count(guess, limits, sampled)
-    neighbors = np.minimum(np.arange(len(params))[:, None] // 8 + [0, 1], len(sampled) - 1)
+    neighbors = np.minimum(np.arange(len(params))[:, None] // _SAMPLE_STRIDE + [0, 1], len(sampled) - 1)
     counts = guess.counts[by_count.argmax(axis=1)][neighbors]
     guessed_tokens = (by_count.max(axis=1) * sampled)[neighbors] / params[:, None]
     by_neighbor = _most_tokens(guess.run, limits, params[:, None], guessed_tokens, counts)
