@@ -7,7 +7,8 @@ from itertools import count
 
 from benchmarks.ratios import Ratio, against, median_seconds
 from costcore import Scenario, estimate
-from costcore.planning.compute_optimal import Limits, ModelGoal, best_model
+from costcore.planning.compute_optimal import ModelGoal, best_model
+from costcore.planning.frontier import Limits
 from costcore.planning.plan import Plan, Stage
 from costcore.planning.priced_plan import price_plan
 

@@ -7,7 +7,8 @@ from pytest import approx
 from costcore import Scenario, estimate
 from costcore.formulas.growth import LOSS_LAWS
 from costcore.planning.cheapest import cheapest_setups
-from costcore.planning.compute_optimal import Frontier, Limits, ModelGoal, _best_for_serving, best_model
+from costcore.planning.compute_optimal import ModelGoal, _best_for_serving, best_model
+from costcore.planning.frontier import Frontier, Limits
 from costcore.planning.search import Search
 
 SIX_WEEKS = 6 * 168
