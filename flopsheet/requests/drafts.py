@@ -18,7 +18,7 @@ from flopsheet.requests.estimates import RequestEstimate
 from flopsheet.requests.import_prices import at_import_prices
 from flopsheet.requests.pricing import PricedRequest, price_request
 from flopsheet.requests.request import Request
-from flopsheet.requests.reviews import Review, review_priced
+from flopsheet.requests.reviews import Review, with_run_findings
 from flopsheet.requests.sent_requests import SentRequest, Status
 
 
@@ -55,8 +55,7 @@ def review_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:
 
     An open approval of the same work does not count against the draft, unless it is about to be sent `as_new`.
     """
-    unchecked = check_budget_in(ledger, request, as_new)
-    return review_priced(unchecked.priced, unchecked.project, unchecked.funds)
+    return with_run_findings(check_budget_in(ledger, request, as_new))
 
 
 def check_budget_in(ledger: Ledger, request: Request, as_new: bool = False) -> Review:
@@ -85,7 +84,7 @@ def balance_without(ledger: Ledger, project: str, stages: Sequence[Stage]) -> Ba
 def _funds_without_own(
     ledger: Ledger, request: Request, estimate: RequestEstimate, project: str, as_new: bool = False
 ) -> Funds:
-    """Return the funds without the plans for this work and, unless `as_new`, without its latest open approval."""
+    """Return the funds without this work's planned entries and, unless `as_new`, its latest open approval."""
     approved = [
         sent.id for sent in sent_before(ledger, request) if sent.status is Status.APPROVED and not as_new
     ]

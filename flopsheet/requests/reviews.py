@@ -280,8 +280,12 @@ def review(request: Request) -> Review:
 
 def review_priced(priced: PricedRequest, project: str, funds: Funds | None) -> Review:
     """Review a priced draft against every allocation that it would draw on."""
-    unchecked = Review(RequestEstimate.of(priced, []), project, funds, lambda: priced)
-    findings = check_request(priced, unchecked.budget_usd)
+    return with_run_findings(Review(RequestEstimate.of(priced, []), project, funds, lambda: priced))
+
+
+def with_run_findings(unchecked: Review) -> Review:
+    """Return the review with the findings about its runs, which take longer than those about the budget."""
+    findings = check_request(unchecked.priced, unchecked.budget_usd)
     return replace(unchecked, estimate=unchecked.estimate.model_copy(update={"findings": findings}))
 
 
