@@ -80,9 +80,10 @@ def with_stage_saved(app_state: AppState) -> AppState:
     """Return the state with the run or the sweeps in place of the stage that was opened as them."""
     plan, index = app_state.plan, app_state.open_stage
     stage = plan.stages[index]
-    stages = [stage.with_run(app_state.run)]
     if app_state.stage_edit and app_state.stage_edit.page == "sweep":
         stages = sweep_stages(app_state)
         name = stage.name if stages[0].name == stage.sweep.name else stages[0].name
         stages[0] = stages[0].edit(name=name, start=stage.start)
+    else:
+        stages = [stage.with_run(app_state.run)]
     return with_plan(with_stage_closed(app_state), plan.with_stage(index, *stages))
