@@ -8,6 +8,7 @@ import streamlit as st
 from costcore import InputError, Scenario
 from costcore.base import display
 from costcore.catalog.accelerators import accelerators
+from costcore.catalog.offers import Terms
 from costcore.estimator.quantities import PRICE
 from costcore.planning.plan import Stage
 from costcore.planning.price_edits import HARDWARE_AND_PRICE
@@ -44,6 +45,7 @@ _COLUMNS = {
     "cost": text_column("Cost", width=62, disabled=True, alignment="right", help="Before the margin."),
     "kind": text_column("Kind", width=100, disabled=True),
 }
+_CAPACITY_LABELS: dict[Terms, str] = {"on_demand": "On demand", "spot": "On spot"}
 
 
 def use_plan(plan: Request, **changes: object) -> None:
@@ -124,9 +126,8 @@ def show_stage_buttons(stages: tuple[PricedStage, ...]) -> None:
             icon=":material/arrow_downward:",
             **options,
         )
-        button("Copy", "stage.copy", partial(_repeat, 2), icon=":material/content_copy:", **options)
-        remove = partial(_repeat, 0)
-        button("Remove", "stage.remove", remove, f"Removed {name}.", icon=":material/delete:", **options)
+        button("Copy", "stage.copy", _copy, icon=":material/content_copy:", **options)
+        button("Remove", "stage.remove", _remove, f"Removed {name}.", icon=":material/delete:", **options)
         # A new key closes the menu once a stage has been added.
         with st.popover("Add a stage", icon=":material/add:", key=f"stage.add.{len(stages)}"):
             for label, build in _NEW_STAGES.items():
@@ -150,10 +151,15 @@ def _move(step: int) -> None:
     use_plan(app_state.plan.edit(stages=stages), open_stage=target)
 
 
-def _repeat(times: int) -> None:
-    """Put the open stage in the plan this many times: twice to copy it, or never to remove it."""
+def _copy() -> None:
     plan, index = session.app_state().plan, session.app_state().open_stage
-    use_plan(plan.with_stage(index, *[plan.stages[index]] * times), open_stage=index + (times > 1))
+    stage = plan.stages[index]
+    use_plan(plan.with_stage(index, stage, stage), open_stage=index + 1)
+
+
+def _remove() -> None:
+    plan, index = session.app_state().plan, session.app_state().open_stage
+    use_plan(plan.with_stage(index), open_stage=index)
 
 
 def _add(build: Callable[[AppState], list[Stage]]) -> None:
@@ -203,9 +209,14 @@ def show_hardware() -> None:
             placeholder="The catalog's" if prices == {None} else "Several",
             width=160,
         )
-        for terms, label in (("on_demand", "On demand"), ("spot", "On spot")):
-            move = partial(lambda terms: use_plan(session.app_state().plan.on(terms)), terms)
-            button(label, f"plan.{terms}", move, f"Every run is now {label.lower()}.")
+        for terms, label in _CAPACITY_LABELS.items():
+            button(
+                label, f"plan.{terms}", partial(_use_capacity, terms), f"Every run is now {label.lower()}."
+            )
+
+
+def _use_capacity(terms: Terms) -> None:
+    use_plan(session.app_state().plan.on(terms))
 
 
 def _change_every_stage(change: Callable[[Stage, str | None], Stage], text: str | None) -> None:
