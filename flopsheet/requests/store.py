@@ -310,6 +310,7 @@ class RequestStore:
             raise InputError(
                 "This is example data, which cannot be sent to a real ledger. Write your own request."
             )
+        # Its digest can change with its prices, so both versions are recorded.
         made_from = [request, *made_from]
         priced = drafts.price_in(self.ledger, request.with_prices())
         request = priced.plan
