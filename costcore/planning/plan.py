@@ -52,16 +52,15 @@ class Stage(Sweep):
 
     @model_validator(mode="after")
     def _check_work(self) -> Self:
-        if self.cost_usd is not None and (self.run or self.own_hours):
-            raise InputError(
-                "A flat cost cannot also have a run or hours. Make it a stage of its own.", "cost_usd"
-            )
-        for field in (
-            ("failed_share", "data_multiplier", "first_fold", "parallel") if self.cost_usd is not None else ()
-        ):
-            if getattr(self, field) != Sweep.model_fields[field].default:
-                raise InputError(f"{self.declared(field).label} does not apply to a flat cost.", field)
-        if self.cost_usd is None and not (self.run or self.own_hours):
+        if self.cost_usd is not None:
+            if self.run or self.own_hours:
+                raise InputError(
+                    "A flat cost cannot also have a run or hours. Make it a stage of its own.", "cost_usd"
+                )
+            for field in ("failed_share", "data_multiplier", "first_fold", "parallel"):
+                if getattr(self, field) != Sweep.model_fields[field].default:
+                    raise InputError(f"{self.declared(field).label} does not apply to a flat cost.", field)
+        elif not (self.run or self.own_hours):
             raise InputError("A stage needs a run, GPU-hours or a flat cost.", "gpu_hours")
         if self.sizes and not self.is_modeled:
             raise InputError("A ladder needs a run whose cost follows from its model and data.", "sizes")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from itertools import zip_longest
 from typing import Self
 
 import numpy as np
@@ -26,17 +25,17 @@ class Timeline:
     first_day: date
     starts: Array
     durations: Array
-    chains: NDArray[
-        np.intp
-    ]  # Parts with the same number follow each other. A part with a date begins a new chain.
+    # Parts with the same number follow each other. A part with a date begins a new chain.
+    chains: NDArray[np.intp]
 
     @classmethod
     def in_order(cls, first_day: date, durations: Sequence[float], days: Sequence[date | None] = ()) -> Self:
         """Return parts that each begin when the one before ends, or else on their entry in `days`."""
-        is_dated = np.array([day is not None for day in days or [None] * len(durations)])
+        days = days or [None] * len(durations)
+        is_dated = np.array([day is not None for day in days])
         hours = np.maximum(durations, _MOMENT_HOURS * is_dated)
         starts, clock = [], 0.0
-        for duration, day in zip_longest(hours, days):
+        for duration, day in zip(hours, days, strict=True):
             if day:
                 clock = 24.0 * (day - first_day).days
             starts.append(clock)

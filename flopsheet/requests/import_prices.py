@@ -82,11 +82,9 @@ def _import_price(
     lowest_plausible = listed.usd_per_gpu_hour / _MAX_DISCOUNT if listed else 0.0
     for replies in imports:
         for question, price in replies.items():
-            gpu = (
-                match_site_gpu(question.removeprefix("gpu_prices."))
-                if question.startswith("gpu_prices.")
-                else None
-            )
+            if not question.startswith("gpu_prices."):
+                continue
+            gpu = match_site_gpu(question.removeprefix("gpu_prices."))
             if gpu and _is_same_model(gpu, card):
                 return float(price)
         if "price" in replies and (

@@ -102,7 +102,9 @@ class PricedRequest(PricedPlan):
             is_uncertain = np.array([stage.range_factors != (1, 1) for stage in self.stages])
             factors = self.stated_timeline.slack(self.plan.deadline, is_uncertain)
             for stage, factor in zip(self.stages, factors, strict=True):
-                for run in stage.estimates if stage.pace_is_stated and not np.isnan(factor) else ():
+                if not stage.pace_is_stated or np.isnan(factor):
+                    continue
+                for run in stage.estimates:
                     slack[run.run] = min(slack.get(run.run, np.inf), float(factor))
         return slack
 

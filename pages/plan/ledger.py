@@ -40,11 +40,8 @@ def with_allocation(plan: Request) -> tuple[Request, Headroom | None]:
     amount = max(round(checked.most_share * getattr(checked.at_stake, limit.unit), 2), 0)
     if limit.unit is FundUnit.GPU_HOURS and plan.unit == "node-hours":
         amount /= checked.priced.gpus_per_node
-    limits = {
-        "budget": None,
-        "allocation": None,
-        "budget" if limit.unit is FundUnit.USD else "allocation": amount,
-    }
+    limits: dict[str, float | None] = {"budget": None, "allocation": None}
+    limits["budget" if limit.unit is FundUnit.USD else "allocation"] = amount
     return plan.model_copy(update=limits), limit
 
 
